@@ -55,6 +55,8 @@ class TrainingConfig(RunConfig):
 
     preset: Literal["shipped", "fine-tune", "paper"] = "fine-tune"
     faces: Path
+    renders: Path | None = None
+    rendered_share: float = Field(default=0.2, gt=0, lt=1)
     start_from: Literal["shipped", "imagenet", "scratch"] | Path = Field(union_mode="left_to_right")
     network: NetworkConfig = NetworkConfig()
     triplets: PositiveInt = 32

@@ -1,5 +1,7 @@
 """The renderer of whole people, on a puppet whose face is the mean face."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,11 +13,18 @@ pytest.importorskip("skimage")
 
 from mfdnet_ros import InputError
 from mfdnet_ros.geometry.camera import Camera
-from mfdnet_ros.geometry.rotations import angles_to_rotation, rotation_to_angles
+from mfdnet_ros.geometry.rotations import angles_to_rotation, geodesic_deg, rotation_to_angles
+from mfdnet_ros.perception.depth.patch import WITH_SHOULDERS_M
 from mfdnet_ros.perception.mean_face import HEAD_CENTRE_M, LANDMARKS, MeanFace
+from mfdnet_ros.training.labelling.face_fit import fit
+from mfdnet_ros.training.m2dl.tasks import Examples, load_tasks
+from mfdnet_ros.training.mfdnet.faces import Faces, Labels
+from mfdnet_ros.training.mfdnet.samples import Sampler
 from mfdnet_ros.training.synthesis.avatars import headwear
 from mfdnet_ros.training.synthesis.avatars.avatar import Avatar
+from mfdnet_ros.training.synthesis.avatars.close_ups import close_up
 from mfdnet_ros.training.synthesis.avatars.cutting import render_cutouts
+from mfdnet_ros.training.synthesis.avatars.depth_examples import depth_rows
 from mfdnet_ros.training.synthesis.avatars.mesh import ARMS, HEAD, joined, paint
 from mfdnet_ros.training.synthesis.avatars.postures import placed, posture, random_posture
 from mfdnet_ros.training.synthesis.avatars.studio import Figure, Light, Look, Studio
@@ -27,6 +36,7 @@ from support.puppet import write_puppet
 CAMERA = Camera(fx=420.0, fy=400.0, cx=150.0, cy=100.0, width=320, height=240)
 FLAT = Light(np.array([0, -1, 0]), np.ones(3), np.ones(3), np.eye(3)[:2], np.zeros((2, 3)), 0.0)
 WHITE = paint(np.ones(3))
+SKULL_M = np.array([-0.11, 0, 0])
 
 
 @pytest.fixture(scope="module")
@@ -143,6 +153,7 @@ def test_people_in_one_scene_have_their_own_ids_and_hide_each_other(studio, pupp
     ("name", "face_visible", "covers_the_crown"),
     [
         ("short_hair", (0.85, 1), True),
+        ("medium_hair", (0.7, 1), True),
         ("long_hair", (0.7, 1), True),
         ("hat", (0.7, 1), True),
         ("hood", (0.7, 1), True),
@@ -158,6 +169,40 @@ def test_headwear_covers_what_it_should(studio, puppet, name, face_visible, cove
         low, high = face_visible
         assert low <= head_truth(puppet, front, CAMERA, depth_m).face_visible <= high
         assert (studio.draw([back], CAMERA, FLAT).rgb[68, 150].min() > 128) == covers_the_crown
+
+
+@pytest.mark.parametrize(("yaw", "is_face"), [(0, True), (-60, True), (100, True), (170, False)])
+def test_a_close_up_shows_the_face_where_its_label_says(studio, puppet, yaw, is_face):
+    figure = standing(puppet, (0, 0, 0.7), yaw)
+    truth = head_truth(puppet, figure, CAMERA, studio.draw([figure], CAMERA, FLAT).depth_m)
+    rng = np.random.default_rng(0)
+    tries = (close_up(studio, figure, FLAT, truth, False, rng) for _ in range(50))
+    portrait, row = next(filter(None, tries))
+    labels = Labels(*row)
+    assert (labels.weight > 0) == is_face
+    rotation, px_per_m = fit(MeanFace.load(), labels.mesh_px[None])
+    assert geodesic_deg(rotation[0], labels.rotation) < 1.5
+    assert px_per_m[0] == pytest.approx(labels.px_per_m, rel=0.05)
+    if is_face:
+        rows, columns = np.nonzero((portrait[..., 0] > 200) & (portrait[..., 1:].max(2) < 10))
+        nose_side = max if labels.rotation[0, 0] > 0 else min
+        assert nose_side(columns) == pytest.approx(nose_side(labels.mesh_px[:, 0]), abs=3)
+        assert rows.max() == pytest.approx(labels.mesh_px[:, 1].max(), abs=3)
+
+
+def test_a_depth_example_shows_the_head_where_its_label_says(studio, puppet):
+    figure, rng = standing(puppet, (0.1, -0.05, 0.8), 150), np.random.default_rng(0)
+    drawn = studio.draw([figure], CAMERA, FLAT)
+    truth = head_truth(puppet, figure, CAMERA, drawn.depth_m)
+    rows = [row for _ in range(5) for row in depth_rows(drawn, CAMERA, truth, False, rng)]
+    examples = Examples.stacked(rows)
+    for picture, rotation, sellion, *_ in zip(
+        *vars(examples[examples.is_head]).values(), strict=True
+    ):
+        x, y, _ = sellion + rotation @ SKULL_M / WITH_SHOULDERS_M
+        top, row = np.flatnonzero(picture.any(1))[0], round(24 * y + 23.5)
+        assert top == pytest.approx(row - 24 * 0.11 / WITH_SHOULDERS_M, abs=2.5)
+        assert np.flatnonzero(picture[row]).mean() == pytest.approx(24 * x + 23.5, abs=2)
 
 
 def test_cutouts_hold_out_whole_identities_and_frame_the_head(studio, puppet_file, tmp_path):
@@ -176,5 +221,13 @@ def test_cutouts_hold_out_whole_identities_and_frame_the_head(studio, puppet_fil
         assert rgba[60, 80, 3] == 255
         assert (rgba[..., :3] <= rgba[..., 3:]).all(), "Premultiplied"
         assert (pasted(rgba, np.full_like(rgba[..., :3], 77))[rgba[..., 3] == 0] == 77).all()
+    assert list(load_tasks(tmp_path / "renders" / "tasks")) == ["any_side"]
+
+    faces = Faces.load(tmp_path / "renders" / "faces")
+    mixed, count = faces.joined(faces, share=0.2), len(faces.labels.weight)
+    assert mixed.labels.weight[count:].sum() / mixed.labels.weight.sum() == pytest.approx(0.2)
+    assert np.array_equal(*(Sampler(mixed).clean(row)[0] for row in (1, count + 1)))
+    with pytest.raises(InputError, match="--size"):
+        replace(faces, portraits=faces.portraits[:, :8, :8]).joined(faces, 0.2)
     with pytest.raises(InputError, match="already holds"):
         render_cutouts(tmp_path, tmp_path / "renders", 32)

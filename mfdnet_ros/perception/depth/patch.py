@@ -18,6 +18,8 @@ from mfdnet_ros.perception.depth.readings import UnalignedDepth, to_metres
 
 HALF_WIDTH_M = 0.14
 """Of a patch, at the head's centre. It holds a large head with its hair."""
+WITH_SHOULDERS_M = 0.2
+"""The half width where no face shows. The neck and shoulders then say more than the hair."""
 
 # M²DL's pictures spend their 255 levels on the 30 cm that end this far behind the head's centre.
 _BEHIND_M, _LEVELS_PER_M = 0.12, 850
@@ -31,16 +33,22 @@ class Patch(NamedTuple):
     range_m: float
     camera_from_patch: Transform
     """Into the colour camera's frame."""
+    half_width_m: float = HALF_WIDTH_M
 
     @classmethod
     def cut(
-        cls, depth: UnalignedDepth, centre_m: Array, size: int, rotation: Array | None = None
+        cls,
+        depth: UnalignedDepth,
+        centre_m: Array,
+        size: int,
+        rotation: Array | None = None,
+        half_width_m: float = HALF_WIDTH_M,
     ) -> "Patch":
         """About a point in the colour camera's frame, and upright if the rotation is known."""
         image, camera, colour_from_depth = depth
         centre_m = colour_from_depth.inverse().apply(centre_m)
         range_m = math.hypot(*centre_m)
-        crop = Crop(ray_to_rotation(centre_m), HALF_WIDTH_M / range_m)
+        crop = Crop(ray_to_rotation(centre_m), half_width_m / range_m)
         if rotation is not None:
             crop = crop.upright(colour_from_depth.rotation.T @ rotation)
         turn = crop.camera_from_crop
@@ -52,7 +60,7 @@ class Patch(NamedTuple):
         camera_from_patch = Transform(
             colour_from_depth.rotation @ turn, colour_from_depth.translation_m
         )
-        return cls(metres, range_m, camera_from_patch)
+        return cls(metres, range_m, camera_from_patch, half_width_m)
 
     def picture(self) -> Array:
         """As M²DL sees it: uint8, brighter where nearer, and black for the background and holes."""

@@ -21,6 +21,8 @@ from mfdnet_ros.perception.networks.outputs import by_name, finite_rows
 
 OUTPUTS = ["fisher", "sellion", "head"]
 SIZE = 48
+ANY_SIDE = "any_side"
+"""The task that reads the depth of a head whose face is turned away."""
 
 
 class TaskResult(NamedTuple):
@@ -31,7 +33,7 @@ class TaskResult(NamedTuple):
     sellion: Array
     """(3,), from the picture's centre, along its axes, in half widths."""
     probability: float
-    """That this is a head with some of its face in view."""
+    """That this is a head of the kind that the task reads."""
 
 
 class Task:
@@ -45,6 +47,7 @@ class Task:
             raise InputError(
                 f"{path} is not M²DL's {name} task. Name the output of `mfdnet train`."
             )
+        self.name = name
         self._calibration = Calibration.from_json(metadata["calibration"])
         self.model = Model(str(path), model, OUTPUTS, partial(_probe, name))
         self._session = backend.open(self.model)
@@ -71,8 +74,9 @@ class Task:
 
 
 def _probe(name: str) -> Array:
-    pictures = probe_pictures(name, SIZE)
-    return pictures if name == "depth" else np.array([grey_picture(rgb) for rgb in pictures])
+    if name == "color":
+        return np.array([grey_picture(rgb) for rgb in probe_pictures("color", SIZE)])
+    return probe_pictures("depth", SIZE)
 
 
 def task_file(folder: Path, name: str) -> Path:

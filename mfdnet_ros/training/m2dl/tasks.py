@@ -9,7 +9,7 @@ from mfdnet_ros.errors import InputError
 from mfdnet_ros.files import staged
 from mfdnet_ros.geometry.arrays import Array
 from mfdnet_ros.geometry.transform import Transform
-from mfdnet_ros.perception.depth.patch import HALF_WIDTH_M, Patch
+from mfdnet_ros.perception.depth.patch import Patch
 from mfdnet_ros.perception.networks.m2dl import grey_picture
 
 Row = tuple[object, ...]
@@ -47,7 +47,7 @@ class Examples:
 def depth_row(patch: Patch, pose: Transform, held_out: bool) -> Row:
     """An example of the depth task."""
     seen = patch.camera_from_patch.inverse().after(pose)
-    sellion = (seen.translation_m - [0, 0, patch.range_m]) / HALF_WIDTH_M
+    sellion = (seen.translation_m - [0, 0, patch.range_m]) / patch.half_width_m
     return patch.picture(), seen.rotation, sellion, True, held_out
 
 

@@ -3,7 +3,8 @@
 `portraits.npy` holds square RGB pictures (N, S, S, 3), and `labels.npz` holds `Labels`.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,7 @@ class Labels:
 class Faces:
     """The contents of a faces folder. The portraits stay on disk."""
 
-    portraits: Array
+    portraits: Array | Sequence[Array]
     labels: Labels
     mean_face: MeanFace
 
@@ -56,6 +57,20 @@ class Faces:
                 f"{error.filename} does not exist. Make the faces folder with `mfdnet prepare` "
                 "or `mfdnet label`."
             ) from error
+
+    def joined(self, others: "Faces", share: float) -> "Faces":
+        """With other faces, which are drawn this share of the time."""
+        ours, theirs = self.labels, others.labels
+        if self.portraits[0].shape != others.portraits[0].shape:
+            raise InputError(
+                f"The faces have {len(self.portraits[0])} px a side, and the renders "
+                f"{len(others.portraits[0])}. Give that as `--size` to `mfdnet prepare`."
+            )
+        own, other = ((each.weight * ~each.held_out).sum() for each in (ours, theirs))
+        theirs = replace(theirs, weight=theirs.weight * share / (1 - share) * own / other)
+        columns = zip(vars(ours).values(), vars(theirs).values(), strict=True)
+        portraits = [*self.portraits[: len(ours.weight)], *others.portraits]
+        return Faces(portraits, Labels(*map(np.concatenate, columns)), self.mean_face)
 
 
 def create_portraits(folder: Path, count: int, size: int) -> Array:

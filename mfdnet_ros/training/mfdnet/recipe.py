@@ -34,13 +34,16 @@ class MfdnetRecipe:
 
     def __init__(self, config: TrainingConfig) -> None:
         faces = Faces.load(config.faces)
+        anchors = np.count_nonzero(faces.labels.weight * ~faces.labels.held_out)
+        if config.renders:
+            faces = faces.joined(Faces.load(config.renders / "faces"), config.rendered_share)
         self.network = _initial_network(config)
         self.config = config = config.model_copy(update={"network": self.network.config})
         self.plain_convolutions = config.network.backbone == "compact"
         self.result = config.output / "mfdnet.onnx"
-        self._labels = labels = faces.labels
+        self._labels = faces.labels
         self._sampler = Sampler(faces, config.network.size, config.augment, config.turned_share)
-        self.batches_in_epoch = np.count_nonzero(labels.weight * ~labels.held_out) / config.triplets
+        self.batches_in_epoch = anchors / config.triplets
 
     def batch(self, rng: np.random.Generator) -> list[Array]:
         """The fields of a `samples.Batch`."""

@@ -13,7 +13,14 @@ from mfdnet_ros.perception.mean_face import LANDMARK_VERTICES, MIRRORED_LANDMARK
 from mfdnet_ros.training.augment import clutter, degrade
 from mfdnet_ros.training.labelling.face_fit import OUTLINE
 from mfdnet_ros.training.mfdnet.faces import Faces
-from mfdnet_ros.training.mfdnet.views import Views, draw_triplets, draw_views, view_to_rotation
+from mfdnet_ros.training.mfdnet.views import (
+    FACELESS_DEG,
+    Views,
+    draw_triplets,
+    draw_views,
+    rotation_to_view,
+    view_to_rotation,
+)
 from mfdnet_ros.training.synthesis.head_mesh import (
     NECK_PIVOT_M,
     HeadBuilder,
@@ -46,7 +53,9 @@ class Sampler:
         self._augment, self._turned_share = augment, turned_share
         self._heads = HeadBuilder(faces.mean_face)
         self._training_rows = np.flatnonzero(faces.labels.weight * ~faces.labels.held_out)
-        side = faces.portraits.shape[1]
+        azimuth_deg, _ = rotation_to_view(faces.labels.rotation)
+        self._backs = np.flatnonzero((np.abs(azimuth_deg) > FACELESS_DEG) & ~faces.labels.held_out)
+        side = len(faces.portraits[0])
         self._camera = Camera.from_field_of_view(side, side, 0.5)
         self._whole = Crop.around_box(np.array([0, 0, side, side]) - 0.5, self._camera, margin=1)
 
@@ -140,7 +149,13 @@ class Sampler:
         return self._cut(self._faces.portraits[row], crop), mask
 
     def _no_face(self, row: int, rng: np.random.Generator) -> Array:
-        """Clutter, a toy, a head without its face, or what a track sees once its face has gone."""
+        """The back of a head, clutter, a toy, a head without its face, or what a track sees once
+        its face has gone."""
+        if len(self._backs) and rng.random() < 0.2:
+            row = rng.choice(self._backs)
+            rays = self._camera.unproject(self._faces.labels.mesh_px[row, :, :2])
+            crop = self._jittered(self._faces.labels.rotation[row], rays, rng)
+            return self._cut(self._faces.portraits[row], crop)
         kind = rng.choice(["clutter", "toy", "erased", "gone"], p=[0.2, 0.35, 0.15, 0.3])
         if kind == "clutter":
             return clutter(self._size, rng)

@@ -14,6 +14,8 @@ from mfdnet_ros.training.mfdnet.faces import Labels
 
 _BIN_EDGES_DEG = np.arange(-75, 76, 15)
 _MOST_TURNED_DEG = 88
+FACELESS_DEG = 130
+"""From a greater azimuth, a head shows no face."""
 
 
 class Views(NamedTuple):

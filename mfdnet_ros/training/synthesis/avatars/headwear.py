@@ -56,17 +56,18 @@ class Skull:
         return points
 
 
-def above_hairline_m(points_m: Array, brow_m: float, nape_m: float) -> Array:
-    """The height over a line from the forehead, round the ears, to the nape."""
+def above_hairline_m(points_m: Array, brow_m: float, nape_m: float, ear_m: float = 0.0) -> Array:
+    """The height over a line from the forehead, round the ears or `ear_m` lower, to the nape."""
     turn = np.abs(np.arctan2(points_m[..., 1], points_m[..., 0] - _CENTRE_M[0]))
     turns = (0.55, 1.0, 1.3, 1.55, 1.85, 2.4)
-    return points_m[..., 2] - np.interp(turn, turns, (brow_m, 0.025, -0.015, 0.012, -0.01, nape_m))
+    heights_m = (brow_m, 0.025, -0.015 - ear_m / 2, 0.012 - ear_m, -0.01 - 1.5 * ear_m, nape_m)
+    return points_m[..., 2] - np.interp(turn, turns, heights_m)
 
 
 def short_hair(skull: Skull, coat: Array, rng: np.random.Generator) -> list[Mesh]:
     """Cropped, tousled or an afro, and often tied up behind."""
     volume_m = rng.choice([0.002, 0.01, 0.02, 0.045], p=[0.35, 0.35, 0.2, 0.1])
-    height_m = above_hairline_m(skull.shell(0), rng.uniform(0.025, 0.07), rng.uniform(-0.1, -0.05))
+    height_m = above_hairline_m(skull.shell(0), rng.uniform(0.025, 0.07), rng.uniform(-0.1, -0.02))
     lift_m = volume_m * ramp(height_m, -0.01, rng.uniform(0.02, 0.1)) * _lumps(0.25, rng)
     parts = [sheet(skull.shell(lift_m + 0.001), coat, 0.5 - height_m / rng.uniform(0.015, 0.06))]
     if volume_m < 0.015 and rng.random() < 0.55:
@@ -78,6 +79,16 @@ def short_hair(skull: Skull, coat: Array, rng: np.random.Generator) -> list[Mesh
         path_m = knot_m + (tip_m - knot_m) * along ** np.array([0.3, 1, 1.3])
         parts.append(_tube(path_m, rng.uniform(0.018, 0.035) * np.sin(0.6 + 2.3 * along), coat))
     return parts
+
+
+def medium_hair(skull: Skull, coat: Array, rng: np.random.Generator) -> list[Mesh]:
+    """A mop that tapers into the neck, over none, some or all of the ears."""
+    lift_m = rng.uniform(0.003, 0.025) * _lumps(0.3, rng)
+    lift_m *= ramp(skull.shell(0)[..., 2], -0.1, rng.uniform(-0.05, 0.08))
+    points = skull.drape(lift_m + 0.001, 0.15, rng.uniform(0.15, 0.55))
+    brow_m, nape_m, ear_m = rng.uniform((0.01, -0.15, 0), (0.07, -0.06, 0.055))
+    height_m = above_hairline_m(points, brow_m, nape_m, ear_m)
+    return [sheet(points, coat, 0.5 - height_m / rng.uniform(0.015, 0.07))]
 
 
 def long_hair(skull: Skull, coat: Array, rng: np.random.Generator) -> list[Mesh]:

@@ -22,6 +22,11 @@ _HAIR_COLOURS = (
     (0.04, (0.80, 0.78, 0.74)),
 )
 """Shares and RGB."""
+_HAIRCUTS = {
+    "short": headwear.short_hair,
+    "medium": headwear.medium_hair,
+    "long": headwear.long_hair,
+}
 
 
 def random_look(
@@ -36,8 +41,8 @@ def random_look(
     skull = headwear.Skull.around(on_head_m)
 
     # An avatar that comes with a wig is bald without it. The others' hair is part of the body.
-    shares = (0.22, 0.32, 0.2, 0.26) if avatar.wig else (0.68, 0.07, 0.15, 0.1)
-    style = rng.choice(["own", "wig", "short", "long"], p=shares)
+    shares = (0.16, 0.24, 0.18, 0.22, 0.2) if avatar.wig else (0.4, 0.07, 0.16, 0.27, 0.1)
+    style = rng.choice(["own", "wig", *_HAIRCUTS], p=shares)
     cover = rng.choice(["none", "hat", "hood", "headset"], p=[0.76, 0.14, 0.05, 0.05])
     meshes, worn = [body], []
     if cover == "hood":
@@ -46,8 +51,8 @@ def random_look(
         wig = wigs[rng.integers(len(wigs))]
         coat = paint(colour, strands=1, cover=rng.choice([0, rng.uniform(0.5, 1)]))
         meshes.append(replace(wig, paint=np.broadcast_to(coat, wig.paint.shape)))
-    elif style in ("short", "long"):
-        worn += (headwear.short_hair if style == "short" else headwear.long_hair)(skull, hair, rng)
+    elif style in _HAIRCUTS:
+        worn += _HAIRCUTS[style](skull, hair, rng)
     if cover in ("hat", "headset"):
         hair_m = [mesh.vertices_m[mesh.paint[:, -1] < 0.5] for mesh in meshes[1:] + worn[:1]]
         outer = headwear.Skull.around(np.vstack([on_head_m, *hair_m]))
@@ -91,7 +96,7 @@ def _made_up(avatar: Avatar, hair: Array, rng: np.random.Generator) -> Mesh:
         if rng.random() < 0.35:  # Bare arms, or bare shoulders too.
             dye(paint(skin), clothed * (np.abs(y) > rng.uniform(0.08, 0.4)) * (z > -0.33))
     if rng.random() < 0.6:
-        height_m = headwear.above_hairline_m(vertices_m, 0.055, -0.08)
+        height_m = headwear.above_hairline_m(vertices_m, 0.055, rng.uniform(-0.12, -0.05))
         scalp = ramp(height_m, -0.005, 0.01) * on_head
         if avatar.wig:  # Stubble, or hair only round a bald crown.
             crown = ramp(z, 0.02, 0.06) * (rng.random() < 0.5)

@@ -150,7 +150,7 @@ class Studio:
         size = (camera.width, camera.height)
         if size not in self._targets:
             buffers = self._gl.renderbuffer(size), self._gl.depth_renderbuffer(size)
-            self._targets = {size: self._gl.framebuffer(*buffers)}
+            self._targets[size] = self._gl.framebuffer(*buffers)
         target = self._targets[size]
         target.use()
         target.clear()
