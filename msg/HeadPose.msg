@@ -9,6 +9,7 @@ uint32 SOURCE_M2DL_DEPTH=16  # The rotation uses M2DL on the depth image.
 uint32 SOURCE_SURFACE=32     # Rotation and position use a head surface fitted to the depth image.
 uint32 SOURCE_WHOLE_HEAD=64  # The rotation uses the whole-head network, which sees from any side.
 uint32 SOURCE_FACE_HIDDEN=128  # No face shows. The box is the whole head's.
+uint32 SOURCE_ODOMETRY=256   # The rotation uses how the head's own surface moved since earlier frames.
 
 # The same for as long as the head is tracked. Its TF frame is face_<id>.
 string id

@@ -22,6 +22,7 @@ class Source(enum.IntFlag):
     SURFACE = 32
     WHOLE_HEAD = 64
     FACE_HIDDEN = 128
+    ODOMETRY = 256
 
     def describe(self) -> str:
         """For example `mfdnet+depth`."""

@@ -45,7 +45,7 @@ def measure(
         seen, evidence, fit = _widened(seen, evidence, fit, shape.offsets, velocity, lens_error)
     if evidence:
         sources, rotation = fuse([*evidence, surface_evidence(fit)] if fit else evidence)
-        seen = seen._replace(rotation=rotation, sources=sources | seen.sources & _NOT_OF_ROTATION)
+        seen = seen.turned_to(rotation)._replace(sources=sources | seen.sources & _NOT_OF_ROTATION)
         if fit and Source.SURFACE in sources:
             seen = _placed_by_fit(seen, fit, bearing, lens_error)
             shape = shape.with_fit(fit, seen.pose)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from mfdnet_ros.geometry.arrays import Array
 from mfdnet_ros.geometry.transform import Estimate, Transform
 from mfdnet_ros.perception.head import Source
+from mfdnet_ros.perception.mean_face import HEAD_CENTRE_M
 from mfdnet_ros.perception.networks.results import FaceResult
 
 
@@ -71,6 +72,17 @@ class Observation(NamedTuple):
     def head_size(self) -> float:
         """The size, relative to the mean head, that makes it look as it does at `position`."""
         return float(self.position.value[2] / self.position_by_size.value[2])
+
+    def turned_to(self, rotation: Estimate) -> "Observation":
+        """The same with a better rotation. A sellion that does not show swings with it."""
+        if Source.FACE_HIDDEN not in self.sources:
+            return self._replace(rotation=rotation)
+        swing_m = (self.rotation.value - rotation.value).dot(HEAD_CENTRE_M)
+        position, by_size = (
+            each._replace(value=each.value + swing_m)
+            for each in (self.position, self.position_by_size)
+        )
+        return self._replace(rotation=rotation, position=position, position_by_size=by_size)
 
     def out_of_view(self) -> "Observation":
         """The same for another camera, in whose image it has no place."""

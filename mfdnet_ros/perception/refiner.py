@@ -26,6 +26,7 @@ from mfdnet_ros.perception.networks.crop_network import reframed
 from mfdnet_ros.perception.networks.depth_task import DepthResult, infer_at_poses
 from mfdnet_ros.perception.networks.m2dl import SIZE, Task, grey_picture
 from mfdnet_ros.perception.observation import Observation
+from mfdnet_ros.perception.odometry.following import follow_surface
 from mfdnet_ros.perception.outline import outline_at
 from mfdnet_ros.perception.settings import MODELS
 from mfdnet_ros.perception.tracking.association import Match, unexplained
@@ -55,6 +56,11 @@ class Refiner:
 
     def refine(self, frame: Frame, matches: Sequence[Match]) -> list[Measurement]:
         """A measurement for each match, with its track's new shape."""
+        measured = zip(matches, self._measure(frame, matches), strict=True)
+        with_depth = self._model != "mfdnet"
+        return [follow_surface(frame, match.track, new, with_depth) for match, new in measured]
+
+    def _measure(self, frame: Frame, matches: Sequence[Match]) -> list[Measurement]:
         depth = frame.unaligned_depth
         if self._model == "m2dl":
             return self._by_m2dl(frame, matches)

@@ -56,7 +56,7 @@ def test_from_behind_the_box_is_the_heads_and_the_rotation_is_less_sure(estimato
     frames = tracked(estimator, False)
     (front,), (back,) = frames[0], frames[BEHIND]
     assert (front.face_visible, back.face_visible) == (True, False)
-    assert back.sources == Source.WHOLE_HEAD | Source.FACE_HIDDEN | Source.FACE_SIZE
+    assert back.sources.describe() == "face_size+whole_head+face_hidden+odometry"
     assert back.box[3] > 1.2 * front.box[3]
     assert back.covariance[3:, 3:].trace() > 2 * front.covariance[3:, 3:].trace()
 

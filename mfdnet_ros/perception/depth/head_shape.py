@@ -15,6 +15,7 @@ import numpy as np
 from mfdnet_ros.geometry.transform import IDENTITY, Transform
 from mfdnet_ros.perception.depth.offsets import Offsets
 from mfdnet_ros.perception.depth.surface_fit import InformationForm, SurfaceFit, population_prior
+from mfdnet_ros.perception.odometry.reckoning import Keyframe
 
 _VIEW_RAD = 0.35
 """Views this far apart show enough new surface to count as separate evidence."""
@@ -46,6 +47,8 @@ class HeadShape(NamedTuple):
     views: Mapping[tuple[int, int], _View] = {}
     offsets: Offsets = Offsets()
     """Of the depth in which the head was seen."""
+    keyframe: Keyframe | None = None
+    """What the head is followed by, while its face is turned away."""
 
     @classmethod
     def of_stranger(cls) -> "HeadShape":

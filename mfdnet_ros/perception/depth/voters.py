@@ -13,8 +13,8 @@ from mfdnet_ros.perception.mean_face import HEAD_CENTRE_M
 _VOTER_SPACING_M = 0.02
 """This gives about 100 visible points."""
 _FACE_SHAPE_M, _HAIR_SHAPE_M = 0.004, 0.015
-_HAIR_CENTRE_M = HEAD_CENTRE_M + np.array([-0.025, 0.0, 0.015])
-_HAIR_RADII_M = np.array([0.108, 0.085, 0.115])
+HAIR_CENTRE_M = HEAD_CENTRE_M + np.array([-0.025, 0.0, 0.015])
+HAIR_RADII_M = np.array([0.108, 0.085, 0.115])
 
 
 class Voters(NamedTuple):
@@ -48,7 +48,7 @@ def hair_voters() -> Voters:
     heights, angles = np.linspace(-1, 1, count), np.pi * (3 - 5**0.5) * np.arange(count)
     radii = np.sqrt(1 - heights**2)
     unit = np.column_stack([radii * np.cos(angles), radii * np.sin(angles), heights])
-    normals = unit / _HAIR_RADII_M
+    normals = unit / HAIR_RADII_M
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    points_m = _HAIR_CENTRE_M + unit * _HAIR_RADII_M
+    points_m = HAIR_CENTRE_M + unit * HAIR_RADII_M
     return Voters(points_m, normals, np.ones(count), 0.65, _HAIR_SHAPE_M, 0.04)

@@ -1,0 +1,1 @@
+"""Following a head by its own surface, while its face is turned away."""
