@@ -147,10 +147,10 @@ def render(
 def render_people(
     avatars: Annotated[Path, Argument(help="A folder of unpacked VALID avatars.")],
     output: Annotated[Path, Option(help="The renders folder to make.")],
-    count: Annotated[int, Option(min=1, help="Of cut-outs, at 123 kB each.")] = 30_000,
+    count: Annotated[int, Option(min=1, help="Of shots, at 180 kB each.")] = 30_000,
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
-    """Draw people from every side, for training the detector and the whole-head network."""
+    """Draw people from every side, in colour and depth, for training each network."""
     from mfdnet_ros.training.synthesis.avatars.cutting import render_cutouts
 
     render_cutouts(avatars, output, count, seed)

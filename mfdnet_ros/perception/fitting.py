@@ -15,7 +15,7 @@ from mfdnet_ros.perception.depth.covering import (
 from mfdnet_ros.perception.depth.readings import UnalignedDepth
 from mfdnet_ros.perception.depth.surface_fit import SurfaceFit, fit_from_last, fit_from_rough_pose
 from mfdnet_ros.perception.frame import Frame
-from mfdnet_ros.perception.fusion import contradict, fuse
+from mfdnet_ros.perception.fusion import Evidence, contradict, fuse
 from mfdnet_ros.perception.measuring import known_shape, measure, own_evidence, surface_evidence
 from mfdnet_ros.perception.networks.depth_task import DepthResult
 from mfdnet_ros.perception.observation import Observation
@@ -29,6 +29,9 @@ _GUESSED_SELLION_M, _KEPT_BY_JAW = 0.01, 0.5
 covariance that is added to the fit's."""
 _OUT_OF_REACH_M = 0.02
 """If M²DL finds the sellion this far from colour's, depth is out of line: the fit starts there."""
+_SHARED_GUESS = 0.4
+"""From behind, both networks guess that the head follows the shoulders, and err alike. So each
+one's covariance grows by this share, at which the fused region holds on rendered people."""
 _FITS_PER_COVERING_CHECK = 6
 """A fit that is carried on looks this often for a covering that was put on or taken off."""
 
@@ -80,6 +83,8 @@ def measure_with_depth(
 ) -> Measurement:
     """From colour, M²DL's result if it ran, and the fit that was carried on or else a new one."""
     seen = match.observation
+    if result and not (fit or seen.face):
+        return measure(frame, match, evidence_from_behind(seen, result))
     evidence = [own_evidence(seen)]
     # When M²DL is vaguer than colour, it mostly repeats a prior that colour has as well.
     if result and result.evidence.variance_rad2 < evidence[0].variance_rad2:
@@ -97,6 +102,14 @@ def measure_with_depth(
         seen, fit = _behind_headset(seen, fit)
         match = match._replace(observation=seen)
     return measure(frame, match, evidence, fit)
+
+
+def evidence_from_behind(seen: Observation, result: DepthResult) -> list[Evidence]:
+    """That of the whole-head network and of M²DL's task `any_side`, ready to be fused."""
+    return [
+        each._replace(rotation=each.rotation.widened(_SHARED_GUESS * each.rotation.covariance))
+        for each in (own_evidence(seen), result.evidence)
+    ]
 
 
 def _behind_headset(

@@ -6,6 +6,7 @@ from pathlib import Path
 from mfdnet_ros.errors import InputError
 from mfdnet_ros.geometry.transform import Estimate
 from mfdnet_ros.inference.backend import Backend
+from mfdnet_ros.inference.weights_file import WEIGHTS_FOLDER
 from mfdnet_ros.perception.boxes import same_head
 from mfdnet_ros.perception.depth.covering import (
     Covering,
@@ -15,6 +16,7 @@ from mfdnet_ros.perception.depth.surface_fit import SurfaceFit, fit_from_rough_p
 from mfdnet_ros.perception.fitting import (
     continued_fit,
     covering_of,
+    evidence_from_behind,
     fit_from_track,
     measure_with_depth,
 )
@@ -24,7 +26,7 @@ from mfdnet_ros.perception.head import Source
 from mfdnet_ros.perception.measuring import measure, surface_evidence
 from mfdnet_ros.perception.networks.crop_network import reframed
 from mfdnet_ros.perception.networks.depth_task import DepthResult, infer_at_poses
-from mfdnet_ros.perception.networks.m2dl import SIZE, Task, grey_picture
+from mfdnet_ros.perception.networks.m2dl import ANY_SIDE, SIZE, Task, grey_picture, task_file
 from mfdnet_ros.perception.observation import Observation
 from mfdnet_ros.perception.odometry.following import follow_surface
 from mfdnet_ros.perception.outline import outline_at
@@ -53,6 +55,9 @@ class Refiner:
         self._model = model
         names = {"fused": ["depth"], "mfdnet": [], "m2dl": ["color", "depth"]}[model]
         self.tasks = {name: Task(folder, name, backend) for name in names}
+        if names:  # It learns from renders alone, so a folder of one's own seldom has it.
+            home = folder if task_file(folder, ANY_SIDE).exists() else WEIGHTS_FOLDER
+            self.tasks[ANY_SIDE] = Task(home, ANY_SIDE, backend)
 
     def refine(self, frame: Frame, matches: Sequence[Match]) -> list[Measurement]:
         """A measurement for each match, with its track's new shape."""
@@ -72,11 +77,11 @@ class Refiner:
             fit.covering if fit else covering_of(frame, match)
             for match, fit in zip(matches, fits, strict=True)
         ]
-        wanted = [
-            covering is Covering.NONE and _wants_m2dl(match.observation, fit)
+        tasks = [
+            _task_for(match.observation, fit, covering)
             for match, fit, covering in zip(matches, fits, coverings, strict=True)
         ]
-        results = self._infer_depth(depth, matches, wanted)
+        results = self._infer_depth(depth, matches, tasks)
         return [
             measure_with_depth(frame, depth, *each)
             for each in zip(matches, fits, coverings, results, strict=True)
@@ -118,26 +123,38 @@ class Refiner:
             if colour:
                 evidence[index].append(Evidence(Source.M2DL_COLOR, colour.rotation))
         if depth := frame.unaligned_depth:
-            wanted = [match.observation.has_relief for match in matches]
-            for own, result in zip(
-                evidence, self._infer_depth(depth, matches, wanted), strict=True
-            ):
+            tasks = [_task_for(match.observation) for match in matches]
+            results = self._infer_depth(depth, matches, tasks)
+            for own, match, result in zip(evidence, matches, results, strict=True):
                 if result:
-                    own.append(result.evidence)
+                    seen = match.observation
+                    own += [result.evidence] if seen.face else evidence_from_behind(seen, result)
         return [measure(frame, *each) for each in zip(matches, evidence, strict=True)]
 
     def _infer_depth(
-        self, depth: UnalignedDepth, matches: Sequence[Match], wanted: Sequence[bool]
+        self, depth: UnalignedDepth, matches: Sequence[Match], tasks: Sequence[str | None]
     ) -> list[DepthResult | None]:
-        """One batch of M²DL. None for the matches not wanted, and where it sees no head."""
-        poses = [match.observation.pose for match, w in zip(matches, wanted, strict=True) if w]
-        batch = iter(infer_at_poses(self.tasks["depth"], depth, poses))
-        results = (next(batch) if is_wanted else None for is_wanted in wanted)
-        return [r if r and r.probability > _LEAST_PROBABILITY else None for r in results]
+        """One batch for each task. None for a match without one, and where it sees no head."""
+        results: list[DepthResult | None] = [None] * len(matches)
+        for name in filter(None, set(tasks)):
+            rows = [row for row, task in enumerate(tasks) if task == name]
+            poses = [matches[row].observation.pose for row in rows]
+            for row, result in zip(
+                rows, infer_at_poses(self.tasks[name], depth, poses), strict=True
+            ):
+                if result and result.probability > _LEAST_PROBABILITY:
+                    results[row] = result
+        return results
 
 
-def _wants_m2dl(seen: Observation, fit: SurfaceFit | None) -> bool:
-    return surface_evidence(fit).variance_rad2 > _FIT_SUFFICES_RAD2 if fit else seen.has_relief
+def _task_for(
+    seen: Observation, fit: SurfaceFit | None = None, covering: Covering = Covering.NONE
+) -> str | None:
+    """The task of M²DL that is worth running on a head's depth."""
+    if not (fit or seen.face):
+        return ANY_SIDE if seen.has_depth else None
+    is_wanted = surface_evidence(fit).variance_rad2 > _FIT_SUFFICES_RAD2 if fit else seen.has_relief
+    return "depth" if is_wanted and covering is Covering.NONE else None
 
 
 def _by_depth_alone(

@@ -34,7 +34,7 @@ from support import parsers, simulated_gpu
 from support.command import mfdnet, read_rows, succeeds
 from support.scenes import CAMERA, DEMO_BAG, ROOT, pose, render
 
-NAMES = ["detector", "head", "mfdnet", "m2dl.color", "m2dl.depth"]
+NAMES = ["detector", "head", "mfdnet", "m2dl.color", "m2dl.depth", "m2dl.any_side"]
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from mfdnet_ros import Camera, Settings, Source, Transform
+from mfdnet_ros import Camera, HeadPoseEstimator, Settings, Source, Transform
 from mfdnet_ros.evaluation.metrics import mahalanobis_squared
 from mfdnet_ros.geometry.rotations import (
     angles_to_rotation,
@@ -18,6 +18,7 @@ from mfdnet_ros.geometry.rotations import (
     rotation_error,
 )
 from mfdnet_ros.geometry.transform import Estimate
+from mfdnet_ros.inference.weights_file import WEIGHTS_FOLDER
 from mfdnet_ros.perception.frame import Frame
 from mfdnet_ros.perception.handover import allowing_for_hair, hand_over
 from mfdnet_ros.perception.regions import detected_crop
@@ -69,6 +70,22 @@ def test_someone_whose_face_never_showed_is_found_unless_only_faces_are_wanted(e
     estimator.settings = Settings(min_head_confidence=1)
     assert estimator.track(pictures[BEHIND], depths[BEHIND], camera, stamp=0.1) == []
     assert len(estimator.estimate(pictures[0], depths[0], camera)) == 1
+
+
+@pytest.mark.parametrize("model", ["fused", "m2dl"])
+def test_m2dl_reads_a_head_from_behind_and_makes_its_rotation_surer(model, tmp_path):
+    for task in ("color", "depth"):  # As a folder of one's own tasks has them.
+        (tmp_path / f"m2dl.{task}.onnx").symlink_to(WEIGHTS_FOLDER / f"m2dl.{task}.onnx")
+    estimator = HeadPoseEstimator(model, m2dl_weights=tmp_path)
+    pictures, depths, camera, truths = turn_on_the_spot()
+    for index in (14, BEHIND, 22):
+        (alone,), (head,) = (
+            estimator.estimate(pictures[index], depth, camera) for depth in (None, depths[index])
+        )
+        assert Source.M2DL_DEPTH | Source.WHOLE_HEAD in head.sources
+        assert head.covariance[3:, 3:].trace() < 0.7 * alone.covariance[3:, 3:].trace()
+        error = rotation_error(head.rotation, truths.rotation[index])
+        assert mahalanobis_squared(error, head.covariance[3:, 3:]) < 6.25
 
 
 def test_a_picture_of_the_back_of_a_head_is_no_head(estimator):

@@ -27,7 +27,7 @@ from mfdnet_ros.training.synthesis.toys import toy_face
 _TILE_CENTRE_PX = ((tiles.SIZE - 1) / 2,) * 2
 _MOST_OFFSET = 0.36
 """In half widths of the crop."""
-_MOST_AZIMUTH_DEG, _MOST_ELEVATION_DEG = 87.0, 70.0
+_MOST_AZIMUTH_DEG, _MOST_ELEVATION_DEG = 97.0, 70.0
 """MFDNet reads a face that is seen from within this ellipse."""
 _SATURATED_DEG = 78.0
 """MFDNet's yaw falls short from here on, so its rotation is not taught."""
