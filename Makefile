@@ -1,5 +1,6 @@
 SHELL := bash
 BIN := .venv/bin
+PYTEST := source .venv/stand-ins/install/local_setup.bash && scripts/on-loopback.sh $(BIN)/python -m pytest
 BUILT_FROM := package.xml CMakeLists.txt $(wildcard msg/* scripts/*.* launch/*.py) \
 	$(wildcard config/*.* config/cameras/*) $(shell find mfdnet_ros -type f -not -path '*/__pycache__/*')
 
@@ -30,7 +31,12 @@ demo: setup
 	@touch $@
 
 test: setup .venv/stand-ins/built
-	source .venv/stand-ins/install/local_setup.bash && scripts/on-loopback.sh $(BIN)/python -m pytest $(ARGS)
+ifdef ARGS
+	$(PYTEST) $(ARGS)
+else
+	export OMP_NUM_THREADS=1 && $(PYTEST) -m "not live" -n auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m live
+endif
 
 lint: setup
 	$(BIN)/ruff check .

@@ -17,6 +17,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "rig" in item.fixturenames:
+            item.add_marker(pytest.mark.live)
+
+
 @pytest.fixture(scope="session")
 def loaded_estimator():
     return HeadPoseEstimator()
