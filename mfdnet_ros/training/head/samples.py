@@ -171,7 +171,10 @@ class Sampler:
             )
         elif hardship < 0.28 and (sample.face > 0.5 or not sample.head):
             crop = _cut_tightly(crop, view, sample.rotation, rng)
-        return sample._replace(crop=degrade(crop, rng, severity=0.12 if hardship < 0.28 else 0.4))
+        elif 0.28 < hardship < 0.38:
+            crop = _half_outside(crop, view, rng)
+            sample = sample._replace(face=math.nan if sample.face else sample.face)
+        return sample._replace(crop=degrade(crop, rng, severity=0.12 if hardship < 0.38 else 0.4))
 
     def _pick(self, kind: str, rng: np.random.Generator) -> int:
         return self._rows[kind][rng.integers(len(self._rows[kind]))]
@@ -269,6 +272,15 @@ def _cut_tightly(crop: Array, view: View, rotation: Array, rng: np.random.Genera
     face = view._replace(centre=view.centre + view.scale * np.nan_to_num(rotation[:2, 0]) * 0.04)
     inside = face.warp(np.ones((32, 32), np.uint8), (15.5, 13.5), 32 / rng.uniform(0.16, 0.28))
     return cv2.copyTo(crop, inside, np.zeros_like(crop))
+
+
+def _half_outside(crop: Array, view: View, rng: np.random.Generator) -> Array:
+    """As of someone who enters the picture from the side, or is too tall for it."""
+    angle = rng.choice([0, 1, -0.5], p=[0.4, 0.4, 0.2]) * math.pi + rng.normal(0, 0.15)
+    way = np.array([math.cos(angle), math.sin(angle)])
+    edge = view.centre @ way + view.scale * rng.uniform(-0.01, 0.08)
+    steps = np.linspace(-1, 1, view.size)
+    return crop * (way[0] * steps + way[1] * steps[:, None] < edge)[..., None]
 
 
 def _disc(view: View, radius_m: float) -> Array:

@@ -23,15 +23,13 @@ _LEAST_FACE = 0.9
 _MOST_DISAGREEMENT_DEG = 3.5
 _MOST_SIGMA_DEG = 12.0
 _SHORTFALL_STARTS_DEG = 45.0
-_LAST_STRETCH_DEG = 20.0
 
 
 def self_label(folder: Path, weights: Path) -> int:
     """Keep the teacher's trusted labels, and add the network's where it agrees with itself.
 
     A network turns profiles too little. The London set's are taken to be at 90°, so they measure
-    by how much, and every label past 45° is turned further in proportion. Nothing here shows how a
-    head looks past profile, so labels level off towards 90°. Returns the count added.
+    by how much, and every label past 45° is turned further in proportion. Returns the count added.
     """
     label_meshes(folder)
     faces, network = Faces.load(folder), MFDNet(weights)
@@ -49,10 +47,7 @@ def self_label(folder: Path, weights: Path) -> int:
     azimuth, _ = rotation_to_view(rotations)
     excess = np.maximum(np.abs(azimuth) - _SHORTFALL_STARTS_DEG, 0)
     stretch = (90 - _SHORTFALL_STARTS_DEG) / np.median(excess[is_profile[rows]])
-    stretched = np.abs(azimuth) + (stretch - 1) * excess
-    beyond = np.maximum(stretched - (90 - _LAST_STRETCH_DEG), 0)
-    levelled = stretched - beyond + _LAST_STRETCH_DEG * np.tanh(beyond / _LAST_STRETCH_DEG)
-    labels.rotation[rows] = turned_further(rotations, levelled - np.abs(azimuth))
+    labels.rotation[rows] = turned_further(rotations, (stretch - 1) * excess)
     labels.weight[rows] = drawing_weight(labels.rotation[rows], source[rows])
     for row, (_, seen) in found.items():
         frame = Frame(faces.portraits[row], None, None)
