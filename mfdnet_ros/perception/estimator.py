@@ -25,7 +25,7 @@ from mfdnet_ros.perception.networks.whole_head import SHIPPED_HEAD_WEIGHTS, Whol
 from mfdnet_ros.perception.observation import Observation
 from mfdnet_ros.perception.observer import Findings, Observer
 from mfdnet_ros.perception.refiner import Refiner
-from mfdnet_ros.perception.regions import Detection, expected_regions
+from mfdnet_ros.perception.regions import Detection, expected_regions, sought_regions
 from mfdnet_ros.perception.settings import Settings
 from mfdnet_ros.perception.tracking.association import Match, associate
 from mfdnet_ros.perception.tracking.clock import Clock
@@ -78,7 +78,7 @@ class HeadPoseEstimator:
         """Of the latest frame, for the user: why faces were refused, or their depth not used."""
         self.tracks: list[Track] = []
         """Everyone who is remembered, hidden or not, as of the latest frame."""
-        self._ids = itertools.count()
+        self._ids, self._track_numbers = itertools.count(), itertools.count()
         self._streams: dict[str, _Stream] = {}
         self._merger = Merger(self._ids)
 
@@ -131,27 +131,30 @@ class HeadPoseEstimator:
         found = observations + [new.observation for new in held]
 
         # Detect, when the scheduler says so.
-        near = sum(not track.is_lost for track in tracks)
-        counts = {"tracked": near, "expected": len(regions), "found": len(found)}
+        counts = {"tracked": len(tracks), "expected": len(regions), "found": len(found)}
         if size := scheduler.plan(now, settings, **counts):
             new = self._search(frame, size, found, is_single=False)
             observations, notices = observations + new.observations, notices + new.notices
 
-        # Associate, refine and update.
-        if size or len(tracks) > 1:  # One head that is only followed cannot be mistaken.
-            observations = describe(frame, observations)
+        # Look again for those who are still missing.
         held_ids = {new.track_id for new in held}
         free = [track for track in tracks if track.id not in held_ids]
-        matches = associate(free, observations, world_from_camera)
+        guesses = []
+        if len(observations) < len(free):
+            found = observations + [new.observation for new in held]
+            guesses = self.observer.seek(frame, sought_regions(free, frame), found, settings)
+
+        # Associate, refine and update.
+        if guesses or len(tracks) > 1 or _wants_look(observations, size, settings):
+            described = describe(frame, observations + guesses)
+            observations, guesses = described[: len(observations)], described[len(observations) :]
+        matches = associate(free, observations, world_from_camera, guesses)
         measurements = held + self.refiner.refine(frame, matches)
-        ended = {match.replaces.id for match in matches if match.replaces}
-        tracks = [track for track in tracks if track.id not in ended]
         tracker.update(now, tracks, measurements, world_from_camera)
 
-        # Merge with what the other cameras see.
+        # Tell who each is, and merge with what the other cameras see.
         merger = self._merger
-        confirmed = [track for track in tracker.tracks if track.is_confirmed]
-        merger.update(camera_name, now, confirmed, world_from_camera, settings.id_lifetime_s)
+        merger.update(camera_name, now, tracker.tracks, world_from_camera, settings.id_lifetime_s)
         self.tracks = merger.people()
         self.notices = tuple(dict.fromkeys(notices + merger.clock_faults()))
         return [track.head(frame.camera_from_world) for track in self.tracks if track.is_visible]
@@ -179,14 +182,16 @@ class HeadPoseEstimator:
     def _advance(self, camera_name: str, stamp: float, frame: Frame) -> _Stream:
         """A camera's stream, at this frame's time.
 
-        A rewind starts a new video for all cameras, and another resolution for this one.
+        A rewind starts a new video, and so does another resolution unless other cameras go on.
         """
         stream, kind = self._streams.get(camera_name), (frame.rgb.shape, frame.calibrated)
         if stream and not stream.clock.advance(stamp):
             self.reset()
         elif stream and stream.kind == kind:
             return stream
-        stream = _Stream(Tracker(self._ids), kind)
+        elif stream and len(self._streams) == 1:
+            self.reset()
+        stream = _Stream(Tracker(self._track_numbers), kind)
         stream.clock.advance(stamp)
         self._streams[camera_name] = stream
         return stream
@@ -198,3 +203,14 @@ class HeadPoseEstimator:
         least = self.settings.min_detection_score**_SCORE_POWER
         detections = list(map(Detection, *self.detector(frame.rgb, size_px, least)))
         return self.observer.examine(frame, detections, known, self.settings, is_single)
+
+
+def _wants_look(
+    observations: Sequence[Observation], size_px: int | None, settings: Settings
+) -> bool:
+    """One head that is only followed cannot be mistaken, so its look is only taken now and then:
+    when the detector runs at full size, or at any size while the person is turned away."""
+    if size_px is None:
+        return False
+    is_one_face = len(observations) == 1 and observations[0].face is not None
+    return size_px == settings.detector_size or not is_one_face

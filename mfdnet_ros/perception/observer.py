@@ -36,6 +36,8 @@ _CERTAIN = 0.97
 """A new head that is this likely is reported at once."""
 _LEAST_HEAD_PROBABILITY = 0.02
 """Below this no face is looked for. It would be a toy's or a pattern's."""
+_LEAST_SOUGHT = 0.5
+"""The whole-head network's probability at which a missing head's look is worth comparing."""
 _CLOSE_UP_MARGIN = 0.9
 """The side of MFDNet's crop over that of a picture that is little but a face."""
 _SMALLEST_CLOSE_UP_PX = 16
@@ -64,8 +66,8 @@ class Observer:
         faces = self._faces.follow(frame, [region.face for region in regions if region.face])
         found = self._candidates(frame, faces, [], least)
         if len(found) < len(regions):
-            crops = [region.head() for region in regions]
-            crops = [crop for crop in crops if not _shows_any(crop, found, frame)]
+            taken = [each.outline for each in found]
+            crops = [crop for each in regions if not _shows_any(crop := each.head(), taken, frame)]
             heads = self._heads.follow(frame, crops, with_mirrored=True)
             faces = self._faces.follow(frame, _face_crops(heads))
             more = self._candidates(frame, faces, heads, least)
@@ -103,6 +105,26 @@ class Observer:
             taken += [seen.outline for seen in observations[:room]]
             found = Findings(found.observations + observations[:room], found.notices + notices)
         return found
+
+    def seek(
+        self,
+        frame: Frame,
+        regions: Sequence[Region],
+        known: Sequence[Observation],
+        settings: Settings,
+    ) -> list[Observation]:
+        """Anything like a head where one is missing. Only its look can tell whether it is one."""
+        if not regions or (room := settings.max_heads - len(known)) <= 0:
+            return []
+        taken = [seen.outline for seen in known]
+        crops = [crop for each in regions if not _shows_any(crop := each.head(), taken, frame)]
+        heads = self._heads.follow(frame, crops, with_mirrored=True)
+        heads = [head for head in heads if head.probability > _LEAST_SOUGHT]
+        faces = self._faces.follow(frame, _face_crops(heads))
+        found = self._candidates(frame, faces, heads, _TRACKED_SHARE * settings.min_confidence)
+        found = [each for each in found if each.face or settings.min_head_confidence < 1]
+        observations, _ = _locate(frame, found, taken, check_relief=True)
+        return [seen._replace(may_start=False) for seen in observations[:room]]
 
     def close_up(self, frame: Frame, settings: Settings) -> Findings:
         """The face of a picture that is cut so tightly that no head shows in it."""
@@ -192,8 +214,8 @@ def _locate(
     return found
 
 
-def _shows_any(head_crop: Crop, candidates: Sequence[Candidate], frame: Frame) -> bool:
-    """Whether the middle of a crop lies in the middle half of a candidate's head."""
+def _shows_any(head_crop: Crop, outlines: Sequence[Outline], frame: Frame) -> bool:
+    """Whether the middle of a crop lies in the middle half of one of these heads."""
     column, row = frame.lens.project(head_crop.camera_from_crop[None, :, 2])[0].tolist()
-    boxes = (each.outline.head_box.tolist() for each in candidates)
+    boxes = (each.head_box.tolist() for each in outlines)
     return any(max(abs(column - x - w / 2), abs(row - y - w / 2)) < w / 4 for x, y, w, _ in boxes)

@@ -51,9 +51,18 @@ class Detection(NamedTuple):
 
 def expected_regions(tracks: Sequence[Track], frame: Frame) -> list[Region]:
     """A region for each predicted track that the last frame showed, if it is in view."""
+    return _regions([track for track in tracks if track.is_visible], frame)
+
+
+def sought_regions(tracks: Sequence[Track], frame: Frame) -> list[Region]:
+    """The same for each that has been reported, hidden or not."""
+    return _regions([track for track in tracks if track.is_confirmed], frame)
+
+
+def _regions(tracks: Sequence[Track], frame: Frame) -> list[Region]:
     regions = []
     for track in tracks:
-        if not track.is_visible or track.stamp - track.clear_at > _MOST_DOUBT_S:
+        if track.stamp - track.clear_at > _MOST_DOUBT_S:
             continue
         rotation, sellion_m = track.pose(frame.camera_from_world)
         if sellion_m[2] < _NEAREST_M or not frame.camera.sees(sellion_m, _BEYOND_EDGE):

@@ -5,19 +5,22 @@ face may be another's.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from mfdnet_ros.geometry.arrays import Array
 from mfdnet_ros.geometry.transform import IDENTITY, Transform
 from mfdnet_ros.perception.boxes import shared_area
+from mfdnet_ros.perception.mean_face import HEAD_CENTRE_M
 from mfdnet_ros.perception.observation import Observation
-from mfdnet_ros.perception.tracking.gallery import log_likelihood_ratio
-from mfdnet_ros.perception.tracking.track import Track
+from mfdnet_ros.perception.outline import HEAD_WIDTH_M
+from mfdnet_ros.perception.tracking.assignment import cheapest
+from mfdnet_ros.perception.tracking.looks import SURELY_ALIKE, likeness
+from mfdnet_ros.perception.tracking.track import CHANGING_SHARE, Track
+from mfdnet_ros.perception.tracking.whereabouts import WALKING_M_PER_S
 
 _GATE_CHI2 = 30.0
 """A pair that costs more is no match. It is wide, because people's motion has heavy tails."""
@@ -25,19 +28,11 @@ _HIDDEN_CHI2 = 8.0
 """Added for a track that the last frame did not show: whoever appears near it may be another."""
 _SUDDEN_MOVE_M2 = 0.04**2 * np.eye(3)
 """What a head may move between two frames beyond its filter's prediction."""
-_CHANGING_SHARE = 0.5
-"""Of an observation's covariance, the part that may differ from that of the one before."""
 _FAR_BESIDE_M = 0.3
 """A track this far beside an observation's ray, beyond its own uncertainty, is outside the gate."""
 
-_SURELY_SAME, _CLEAR_LEAD = 2.5, 1.5
-"""Log-likelihood ratios that appearance alone must reach: over a stranger, and over any rival."""
 _SURELY_OTHER = -3.0
-"""Below this, someone who appears where a hidden person was expected is somebody else."""
-_YOUNG_S = 1.5
-"""Someone who comes back often shows too little to be known at first. They may be for this long."""
-_STEP_M, _WALKING_M_PER_S = 0.5, 1.5
-"""How far from its track a head may be found again: at once, and more for each second unseen."""
+"""Below this likeness, someone who appears where a hidden person was expected is somebody else."""
 _RANGE_RATIO = 1.4
 """Two ranges that are read from one head's size differ by less."""
 
@@ -62,57 +57,45 @@ class Match(NamedTuple):
     observation: Observation
     is_crowded: bool = False
     """Whether a clearer face touches this one, so that the network may have mixed the two."""
-    replaces: Track | None = None
-    """A young track that has turned out to be this older one, and is to end."""
+    reserved: None = None
+    """Nothing. `measuring.measure` unpacks four fields."""
 
 
 def associate(
     tracks: Sequence[Track],
     observations: Sequence[Observation],
     world_from_camera: Transform = IDENTITY,
+    guesses: Sequence[Observation] = (),
 ) -> list[Match]:
-    """Pair observations with predicted tracks: by motion and appearance, at the least total cost,
-    and then those that are left by appearance alone.
+    """Pair observations with predicted tracks, by motion and look, at the least total cost.
+
+    `guesses` may not be heads at all. They only continue the tracks that are left, and only those
+    that they look like.
 
     What fits no track is a newcomer if it may start one. But a crowded face is left out if there
     are tracks enough for everyone, because it is then more likely a half-hidden person.
     """
+    if len(tracks) == len(observations) == 1:  # The usual case needs no table.
+        (track,), (seen,) = tracks, observations
+        if _cost(track, seen, world_from_camera) < _GATE_CHI2:
+            return [Match(track, _as_seen_of(track, seen, world_from_camera))]
     costs = _costs(tracks, observations, world_from_camera)
     owners = {row: tracks[column] for row, column in cheapest(costs, _GATE_CHI2)}
-    replaced = {}
-    if len(owners) < len(tracks):
-        taken = {track.id for track in owners.values()}
-        missing = [track for track in tracks if track.id not in taken and track.is_confirmed]
-        strangers = {
-            row: seen
-            for row, seen in enumerate(observations)
-            if _may_be_known(owners.get(row), seen)
-        }
-        for row, known in recognised(missing, strangers, world_from_camera).items():
-            if row not in owners or known.seen_at < owners[row].born_at:
-                replaced[row], owners[row] = owners.get(row), known
-    matches, are_tracks_enough = [], sum(not t.is_lost for t in tracks) >= len(observations)
+    matches, are_tracks_enough = [], len(tracks) >= len(observations)
     for row, seen in enumerate(observations):
         is_crowded = _is_crowded(seen, observations)
-        if track := owners.get(row):
-            matches.append(
-                Match(
-                    track,
-                    _as_seen_of(track, seen, world_from_camera),
-                    is_crowded,
-                    replaced.get(row),
-                )
-            )
+        if owner := owners.get(row):
+            matches.append(Match(owner, _as_seen_of(owner, seen, world_from_camera), is_crowded))
         elif seen.may_start and not (is_crowded and are_tracks_enough):
             matches.append(Match(None, seen, is_crowded))
+    taken = {track.id for track in owners.values()}
+    left = [track for track in tracks if track.id not in taken and track.is_confirmed]
+    if guesses and left:
+        for row, column in cheapest(_costs(left, guesses, world_from_camera), _GATE_CHI2):
+            track, seen = left[column], _as_seen_of(left[column], guesses[row], world_from_camera)
+            if _is_likest(track, seen, observations):
+                matches.append(Match(track, seen, _is_crowded(seen, observations)))
     return matches
-
-
-def _may_be_known(track: Track | None, seen: Observation) -> bool:
-    """Whether this is a newcomer who is to be reported, and who may be someone that was missing."""
-    if track is None:
-        return seen.may_start and seen.is_certain
-    return track.is_confirmed_by(seen) and track.stamp - track.born_at < _YOUNG_S
 
 
 def unexplained(
@@ -124,33 +107,15 @@ def unexplained(
     return [track for track, far in zip(tracks, is_far, strict=True) if far]
 
 
-def cheapest(costs: Array, gate: float) -> list[tuple[int, int]]:
-    """The rows and columns of the best assignment, without the pairs that reach the gate."""
-    rows, columns = (indices.tolist() for indices in linear_sum_assignment(costs))
-    return [pair for pair in zip(rows, columns, strict=True) if costs[pair] < gate]
+def _is_likest(track: Track, guess: Observation, others: Sequence[Observation]) -> bool:
+    """Whether a guess looks like a track, and more so than any head that it touches.
 
-
-def recognised(
-    tracks: Sequence[Track], strangers: Mapping[int, Observation], world_from_camera: Transform
-) -> dict[int, Track]:
-    """The tracks that strangers, by their keys, look like and could have walked from.
-
-    Where two look alike, neither is taken: a new id does less harm than someone else's.
+    A raised hand has its owner's clothes beneath it too.
     """
-    likeness = np.full((len(strangers), len(tracks)), -np.inf)
-    for row, seen in enumerate(strangers.values()):
-        point = world_from_camera.apply(seen.position.value)
-        for column, track in enumerate(tracks):
-            reach_m = _STEP_M + _WALKING_M_PER_S * (track.stamp - track.seen_at)
-            if math.dist(point, track.position.value) < reach_m:
-                likeness[row, column] = log_likelihood_ratio(track.gallery, seen.appearance)
-    found = {}
-    for row, key in enumerate(strangers if tracks else ()):
-        column = int(likeness[row].argmax())
-        rivals = [*np.delete(likeness[row], column), *np.delete(likeness[:, column], row)]
-        if likeness[row, column] > max(_SURELY_SAME, max(rivals, default=-np.inf) + _CLEAR_LEAD):
-            found[key] = tracks[column]
-    return found
+    box = guess.outline.head_box
+    beside = (each for each in others if shared_area(box, each.outline.head_box, _HEAD_BEYOND_FACE))
+    rivals = (likeness(track.look, each.appearance) for each in beside)
+    return likeness(track.look, guess.appearance) > max([SURELY_ALIKE, *rivals])
 
 
 def _as_seen_of(track: Track, seen: Observation, world_from_camera: Transform) -> Observation:
@@ -172,7 +137,7 @@ def _leaps_nearer(track: Track, seen: Observation, world_from_camera: Transform)
     """Whether depth is much nearer than predicted, while the head looks hardly any larger."""
     expected_m = math.dist(track.position.value, world_from_camera.translation_m)
     lead_m = expected_m - math.hypot(*seen.position.value)
-    if lead_m < _HAND_LEAD_M or track.is_lost:
+    if lead_m < _HAND_LEAD_M:
         return False
     spread_m = math.sqrt(track.position.noise_covariance.trace() / 3)
     by_size_m = track.head_size * math.hypot(*seen.position_by_size.value)
@@ -206,29 +171,39 @@ def _near_pairs(
 def _cost(track: Track, seen: Observation, world_from_camera: Transform) -> float:
     """Twice the negative log-likelihood of a match, counted from that of a perfect one."""
     is_hidden = not track.is_visible
-    # What only a crop has followed here is the head of a track that is in sight.
-    if track.is_lost or (is_hidden and (not seen.may_start or _is_out_of_reach(track, seen))):
+    if is_hidden and _is_out_of_reach(track, seen):
         return _GATE_CHI2
-    likeness = log_likelihood_ratio(track.gallery, seen.appearance)
-    if is_hidden and likeness < _SURELY_OTHER:
+    alike = likeness(track.look, seen.appearance)
+    # What only a crop has followed here is mostly the head of a track that is in sight.
+    if is_hidden and alike < (_SURELY_OTHER if seen.may_start else SURELY_ALIKE):
+        return _GATE_CHI2
+    if alike < 0 and _leaps_aside(track, seen, world_from_camera):
         return _GATE_CHI2
     point, covariance = world_from_camera.apply_to(
         _as_seen_of(track, seen, world_from_camera).position
     )
-    least = _CHANGING_SHARE * covariance + _SUDDEN_MOVE_M2
+    least = CHANGING_SHARE * covariance + _SUDDEN_MOVE_M2
     spread = least + track.position.noise_covariance
     if seen.has_depth and not track.is_sized:
         spread = spread + track.position.estimate.covariance
     doubt = _HIDDEN_CHI2 if is_hidden else 0.0
-    gap = point - track.position.value
+    to_centre_m = world_from_camera.rotation.dot(seen.rotation.value.dot(HEAD_CENTRE_M))
+    gap = point + to_centre_m - track.centre_m
     log_volume = math.log(cv2.determinant(spread) / cv2.determinant(least))
-    return float(gap.dot(cv2.invert(spread)[1]).dot(gap)) + log_volume - 2 * likeness + doubt
+    return float(gap.dot(cv2.invert(spread)[1]).dot(gap)) + log_volume - 2 * alike + doubt
+
+
+def _leaps_aside(track: Track, seen: Observation, world_from_camera: Transform) -> bool:
+    """Whether the track is a head's width off the observation's ray, however vague the lens is."""
+    ray = world_from_camera.rotation.dot(seen.pose.apply(HEAD_CENTRE_M))
+    expected_m = track.centre_m - world_from_camera.translation_m
+    return math.hypot(*np.cross(ray, expected_m)) > HEAD_WIDTH_M * math.hypot(*ray)
 
 
 def _is_out_of_reach(track: Track, seen: Observation) -> bool:
     """Whether the range has changed more than one person's can, however vague both ranges are."""
     near_m, far_m = sorted(each.position_by_size.value[2] for each in (seen, track.last))
-    return far_m > _RANGE_RATIO * near_m + _WALKING_M_PER_S * (track.stamp - track.seen_at)
+    return far_m > _RANGE_RATIO * near_m + WALKING_M_PER_S * (track.stamp - track.seen_at)
 
 
 def _is_crowded(seen: Observation, others: Sequence[Observation]) -> bool:

@@ -15,20 +15,15 @@ _CONTRADICTION_CHI2 = 25.0
 
 
 def combined(person: int, tracks: Sequence[Track]) -> Track:
-    """Fuse those that are visible, or else take the one seen last.
-
-    The first visible one gives all but the pose, such as the box.
-    """
-    visible = [track for track in tracks if track.is_visible]
-    if len(visible) < 2:
-        return max(visible or tracks, key=lambda track: track.seen_at)._replace(id=person)
-    return visible[0]._replace(
+    """The first gives all but the pose, such as the box."""
+    if len(tracks) == 1:
+        return tracks[0]._replace(id=person)
+    return tracks[0]._replace(
         id=person,
-        position=fused(POSITION, [track.position for track in visible]),
-        rotation=fused(ROTATION, [track.rotation for track in visible]),
-        last=visible[0].last._replace(cross_covariance=None),
-        visible_since=min(track.visible_since for track in visible),
-        seen_at=max(track.seen_at for track in visible),
+        position=fused(POSITION, [track.position for track in tracks]),
+        rotation=fused(ROTATION, [track.rotation for track in tracks]),
+        last=tracks[0].last._replace(cross_covariance=None),
+        seen_at=max(track.seen_at for track in tracks),
     )
 
 

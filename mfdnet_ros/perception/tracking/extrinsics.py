@@ -42,7 +42,8 @@ class ExtrinsicError(NamedTuple):
             bias_covariance=track.rotation.bias_covariance
             + turns @ self.covariance[3:, 3:] @ turns.T,
         )
-        return track._replace(position=position, rotation=rotation)
+        trail = tuple((stamp, motion.apply(point_m)) for stamp, point_m in track.trail)
+        return track._replace(position=position, rotation=rotation, trail=trail)
 
     def learnt(
         self, track: Track, world_from_camera: Transform, elsewhere: Estimate

@@ -72,10 +72,14 @@ class Filter:
     agility_per_s: float
     """How much of the squared speed is added to it: what moves, changes its speed."""
 
-    def start(self, estimate: Estimate, velocity: Array = _AT_REST) -> State:
+    def start(
+        self, estimate: Estimate, velocity: Array = _AT_REST, extra_noise: Array | None = None
+    ) -> State:
         """The state after a first estimate, or after one with a new bias, which is no motion."""
         covariance = self.first_speed**2 * RATE
         covariance[:3, :3] = self.noise_share * estimate.covariance
+        if extra_noise is not None:
+            covariance[:3, :3] += extra_noise
         bias = (1 - self.noise_share) * estimate.covariance
         return State(estimate.value, velocity, covariance, bias)
 
@@ -92,17 +96,17 @@ class Filter:
         state: State,
         estimate: Estimate,
         noise_share: float | None = None,
-        extra_variance: float = 0.0,
+        extra_noise: Array | None = None,
     ) -> State:
         """The state after an estimate for its own time.
 
-        `noise_share` replaces the usual one, and `extra_variance` is added to the noise.
+        `noise_share` replaces the usual one, and `extra_noise` (3, 3) is added to the noise.
         """
         value, velocity, covariance, _ = state
         noise = (noise_share or self.noise_share) * estimate.covariance
         bias = estimate.covariance - noise
-        if extra_variance:
-            noise = noise + extra_variance * _EYE[:3, :3]
+        if extra_noise is not None:
+            noise = noise + extra_noise
         innovation = self.minus(estimate.value, value)
         information = cv2.invert(covariance[:3, :3] + noise)[1]
         excess = float(innovation.dot(information).dot(innovation)) / _MANOEUVRE_CHI2

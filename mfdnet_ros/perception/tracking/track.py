@@ -1,4 +1,4 @@
-"""One person's id and motion, as a value: each step gives a new track.
+"""One head's motion, as a value: each step gives a new track.
 
 Tracks live in a world frame, so that a moving camera does not drag their filters.
 """
@@ -13,21 +13,29 @@ from mfdnet_ros.geometry.arrays import Array
 from mfdnet_ros.geometry.transform import Estimate, Transform
 from mfdnet_ros.perception.depth.head_shape import HeadShape
 from mfdnet_ros.perception.head import Head, Source
+from mfdnet_ros.perception.mean_face import HEAD_CENTRE_M
 from mfdnet_ros.perception.observation import Observation
 from mfdnet_ros.perception.tracking.filters import POSITION, ROTATION, SURFACE_NOISE_SHARE, State
-from mfdnet_ros.perception.tracking.gallery import EMPTY, remembered
+from mfdnet_ros.perception.tracking.looks import Look, joined
+from mfdnet_ros.perception.tracking.trail import Trail, course, extended
 
 FACE_GRACE_S = 1.5
 """A face still counts as there while a hand or a passer-by hides it for this long."""
-
-_PREDICTABLE_S = 1.5
+CHANGING_SHARE = 0.5
+"""Of a position's covariance, the part that may differ from one sighting to the next."""
+PREDICTABLE_S = 1.5
 """People keep to their course, or their place, for about this long."""
+
 _TRIAL_S = 0.35
 """An object that passes for a head in one frame seldom does so in every frame for this long."""
-_MOMENT_S = 0.3
-"""Nobody can take another's place unseen in less."""
-_CROWDED_M2 = 0.05**2
+_LOOK_FRAMES = 15
+"""A track's look is that of about its last second in sight."""
+_CROWDED_M2 = 0.05**2 * np.eye(3)
 """A face that a network may have mixed with its neighbour is off by about a third of its width."""
+_FACELESS_SIZE_SHARE = 0.1
+"""By this share a head's size is misread from one moment to the next, if no face shows."""
+_PLAIN_FACE, _VAGUE_FACE = 0.02, 0.06
+"""Between these landmark errors, a face's size goes from steady to as unsteady as that."""
 _SIZE_GAIN = 0.1
 """The learnt size is a running mean over about ten frames."""
 _SIZE_TRUSTED_S = 1.5
@@ -50,6 +58,7 @@ class Track(NamedTuple):
     """Times are in seconds."""
 
     id: int
+    """A tracker's own number, which the merger replaces by the person's id."""
     stamp: float
     """The time that the filters' states are for."""
     position: State
@@ -57,8 +66,9 @@ class Track(NamedTuple):
     head_size: float
     """Relative to the mean head: 1 until depth has measured it."""
     shape: HeadShape
-    gallery: Array
-    """How the person has looked."""
+    look: Look
+    trail: Trail
+    """Of the head's centre."""
     last: Observation
     """The latest one, in the frame of the camera that made it."""
     is_visible: bool
@@ -66,8 +76,6 @@ class Track(NamedTuple):
     is_confirmed: bool
     """Until it is, the track is not reported, and ends with the first frame that doubts it."""
     born_at: float
-    visible_since: float
-    """When it last came into sight, for the first time or after more than a moment."""
     seen_at: float
     clear_at: float
     """When it last had an observation that was not doubtful."""
@@ -80,19 +88,20 @@ class Track(NamedTuple):
     ) -> "Track":
         """A newcomer's track."""
         seen = first.observation
+        point = world_from_camera.apply_to(seen.position)
         return cls(
             track_id,
             stamp,
-            POSITION.start(world_from_camera.apply_to(seen.position)),
+            POSITION.start(point, extra_noise=_misread_range(seen, world_from_camera)),
             ROTATION.start(world_from_camera.apply_to(seen.rotation)),
             seen.head_size,
             first.shape,
-            remembered(EMPTY, seen.appearance),
+            seen.appearance,
+            ((stamp, world_from_camera.apply(seen.pose.apply(HEAD_CENTRE_M))),),
             seen,
             is_visible=True,
             is_confirmed=seen.is_certain,
             born_at=stamp,
-            visible_since=stamp,
             seen_at=stamp,
             clear_at=stamp,
             sized_at=stamp if seen.has_depth else -math.inf,
@@ -100,7 +109,7 @@ class Track(NamedTuple):
 
     def predicted(self, stamp: float) -> "Track":
         """The track at another time, had nothing been seen. One that is lost stays where it was."""
-        earliest, latest = self.seen_at - _PREDICTABLE_S, self.seen_at + _PREDICTABLE_S
+        earliest, latest = self.seen_at - PREDICTABLE_S, self.seen_at + PREDICTABLE_S
         seconds = min(max(stamp, earliest), latest) - min(self.stamp, latest)
         return self._replace(
             stamp=stamp,
@@ -110,40 +119,36 @@ class Track(NamedTuple):
 
     def updated(self, new: Measurement, world_from_camera: Transform) -> "Track":
         """The track after a measurement at its own time."""
-        if self.is_lost:
-            again = Track.start(self.id, new, world_from_camera, self.stamp)
-            head_size = again.head_size if again.is_sized else self.head_size
-            gallery = remembered(self.gallery, new.observation.appearance)
-            return again._replace(
-                head_size=head_size, gallery=gallery, is_confirmed=True, born_at=self.born_at
-            )
-        seen, head_size, sized_at = new.observation, self.head_size, self.sized_at
+        seen, trail = new.observation, self.trail
+        head_size, sized_at = self.head_size, self.sized_at
         point = world_from_camera.apply_to(seen.position)
         share = SURFACE_NOISE_SHARE if Source.SURFACE in seen.sources else None
         if new.is_crowded:
-            position = POSITION.update(self.position, point, extra_variance=_CROWDED_M2)
-        elif seen.has_depth and not self.is_sized:
+            position = POSITION.update(self.position, point, extra_noise=_CROWDED_M2)
+        elif not seen.has_depth:
+            misread = _misread_range(seen, world_from_camera)
+            position = POSITION.update(self.position, point, share, misread)
+        elif not self.is_sized:
             position = POSITION.start(point, self.position.velocity)
-            head_size, sized_at = seen.head_size, self.stamp
+            head_size, sized_at, trail = seen.head_size, self.stamp, ()
         else:
             position = POSITION.update(self.position, point, share)
-            if seen.has_depth:
-                head_size += _SIZE_GAIN * (seen.head_size - head_size)
-                sized_at = self.stamp
-        was_hidden = not self.is_visible and self.stamp - self.seen_at > _MOMENT_S
+            head_size += _SIZE_GAIN * (seen.head_size - head_size)
+            sized_at = self.stamp
+        turn = world_from_camera.apply_to(seen.rotation)
         return Track(
             self.id,
             self.stamp,
             position,
-            ROTATION.update(self.rotation, world_from_camera.apply_to(seen.rotation), share),
+            ROTATION.update(self.rotation, turn, share),
             head_size,
             new.shape,
-            self.gallery if new.is_crowded else remembered(self.gallery, seen.appearance),
+            joined(self.look, seen.appearance, _LOOK_FRAMES),
+            extended(trail, self.stamp, point.value + turn.value.dot(HEAD_CENTRE_M)),
             seen,
             is_visible=True,
             is_confirmed=self.is_confirmed_by(seen),
             born_at=self.born_at,
-            visible_since=self.stamp if was_hidden else self.visible_since,
             seen_at=self.stamp,
             clear_at=self.clear_at if seen.is_doubtful else self.stamp,
             sized_at=sized_at,
@@ -155,13 +160,24 @@ class Track(NamedTuple):
         return self.is_confirmed or seen.is_certain or has_lasted
 
     def missed(self) -> "Track":
-        """The track after a frame that did not show it."""
-        return self._replace(is_visible=False, shape=self.shape.without_fit())
+        """The track after a frame that did not show it. It goes on as its trail has gone."""
+        if not self.is_visible:
+            return self
+        _, covariance = self.position.estimate
+        centre_m, velocity = course(self.trail, CHANGING_SHARE * covariance)
+        shift_m = centre_m + velocity * (self.stamp - self.seen_at) - self.centre_m
+        position = self.position._replace(value=self.position.value + shift_m, velocity=velocity)
+        return self._replace(position=position, is_visible=False, shape=self.shape.without_fit())
+
+    @property
+    def centre_m(self) -> Array:
+        """The middle of the head. Unlike the sellion, it stays put if the rotation is misread."""
+        return self.position.value + self.rotation.value.dot(HEAD_CENTRE_M)
 
     @property
     def is_lost(self) -> bool:
         """Whether it has been out of sight for so long that its motion says little."""
-        return self.stamp - self.seen_at > _PREDICTABLE_S
+        return self.stamp - self.seen_at > PREDICTABLE_S
 
     @property
     def is_sized(self) -> bool:
@@ -185,6 +201,17 @@ class Track(NamedTuple):
         position = camera_from_world.apply_to(self.position.estimate)
         rotation = camera_from_world.apply_to(self.rotation.estimate)
         return to_head(self.id, self.last, position, rotation)
+
+
+def _misread_range(seen: Observation, world_from_camera: Transform) -> Array | None:
+    """The noise (3, 3) of a range from the size of a head whose face is not plain to see."""
+    share = _FACELESS_SIZE_SHARE
+    if seen.face:
+        share *= (seen.face.landmark_error - _PLAIN_FACE) / (_VAGUE_FACE - _PLAIN_FACE)
+    if seen.has_depth or share <= 0:
+        return None
+    along_m = min(share, _FACELESS_SIZE_SHARE) * world_from_camera.rotation.dot(seen.position.value)
+    return along_m * along_m[:, None]
 
 
 def to_head(head_id: int, seen: Observation, position: Estimate, rotation: Estimate) -> Head:

@@ -1,4 +1,4 @@
-"""The tracks of everyone who is remembered: their prediction, births and deaths."""
+"""One camera's tracks: their prediction, births and deaths."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -10,11 +10,11 @@ from mfdnet_ros.perception.tracking.track import Measurement, Track
 class Tracker:
     """Takes measurements and returns tracks. It knows no image and no network.
 
-    An id is never given twice.
+    A track ends once its motion says little. Who it shows is for the merger to decide.
     """
 
     def __init__(self, ids: Iterator[int] | None = None) -> None:
-        """The trackers of several cameras share one counter of `ids`."""
+        """The trackers of several cameras share one counter of `ids`, so that none comes twice."""
         self.tracks: list[Track] = []
         """As of the latest update, by id."""
         self._ids = ids or itertools.count()
@@ -22,7 +22,7 @@ class Tracker:
     def predict(self, stamp: float, id_lifetime_s: float) -> list[Track]:
         """The tracks that still live at a time no earlier than the latest. Nothing changes."""
         alive = (track for track in self.tracks if stamp - track.seen_at <= id_lifetime_s)
-        return [track.predicted(stamp) for track in alive]
+        return [track for track in (each.predicted(stamp) for each in alive) if not track.is_lost]
 
     def update(
         self,

@@ -30,8 +30,9 @@ TAPE_ERROR = Transform(Rotation.from_rotvec([0.03, -0.05, 0.02]).as_matrix(), np
 
 class Room:
     def __init__(self, side_error=IDENTITY, has_depth=True):
-        ids = itertools.count()
-        self.merger, self.trackers = Merger(ids), {name: Tracker(ids) for name in POSES}
+        numbers = itertools.count()
+        self.merger = Merger(itertools.count())
+        self.trackers = {name: Tracker(numbers) for name in POSES}
         self.given = POSES | {"side": POSES["side"].after(side_error)}
         self.has_depth = has_depth
 
@@ -47,7 +48,7 @@ class Room:
         step(self.trackers[camera], stamp, *seen, world_from_camera=self.given[camera])
         self.merger.update(camera, stamp, self.trackers[camera].tracks, self.given[camera], 6)
         tracks = [track for track in self.visible() if track.last.outline.box.any()]
-        return [min(tracks, key=lambda t: gap_m(t, place)).id for place in places]
+        return [min(tracks, key=lambda t: gap_m(t, place)).id for place in places if tracks]
 
     def visible(self):
         return [track for track in self.merger.people() if track.is_visible]
@@ -132,6 +133,31 @@ def test_two_who_were_taken_for_one_are_parted_and_the_first_keeps_the_id():
         (second,) = room.show("side", stamp + 0.05, (0, 2.1 + 0.5 * stamp))
     assert first == 0 != second
     assert len(room.visible()) == 2
+
+
+def test_cameras_that_differ_in_their_colours_agree_on_one_id_and_hand_it_over():
+    room, ids = Room(TAPE_ERROR), set()
+    for stamp in np.arange(0, 3, 0.1):
+        place = (0.3 * stamp - 0.8, 2)
+        ids |= {*room.show("front", stamp, *[place] * int(stamp < 1), wears=RED)}
+        ids |= {*room.show("side", stamp, place, wears=np.roll(RED, 500, axis=1))}
+    assert ids == {0}
+
+
+def test_without_depth_a_misread_range_neither_parts_a_person_nor_joins_two():
+    room, places = Room(has_depth=False), [(0, 2), (0.15, 2.5)]
+    for index in range(20):
+        assert room.show("front", index / 10, *places) == [0, 1]
+        room.show("side", index / 10, *places, size=0.8 if 8 < index < 12 else 1)
+        assert [track.id for track in room.merger.people()] == [0, 1]
+
+
+def test_two_ids_that_prove_to_be_one_person_leave_the_older():
+    room = Room()
+    for index in range(40):
+        room.show("front", index / 10, (0, 2), wears=RED)
+        room.show("side", index / 10, (0, np.interp(index, (18, 33), (3.5, 2))), wears=RED)
+    assert [track.id for track in room.merger.people()] == [0]
 
 
 def test_a_wrong_camera_pose_is_learnt_and_allowed_for_until_then():

@@ -14,7 +14,7 @@ from mfdnet_ros.perception.tracking.clock import Clock
 from mfdnet_ros.perception.tracking.filters import POSITION
 from mfdnet_ros.perception.tracking.tracker import Tracker
 
-from support.observations import BLUE, RED, observation, step
+from support.observations import BLUE, HAIR_ONLY, OTHER_RED, RED, observation, step
 
 
 @given(st.randoms(use_true_random=False))
@@ -26,43 +26,6 @@ def test_people_who_cross_keep_their_ids_in_whatever_order_they_are_seen(random)
         for head in step(tracker, index / 30, *people):
             ids[round(head.position[2], 1)].add(head.id)
     assert sorted(map(list, ids.values())) == [[0], [1]]
-
-
-@pytest.mark.parametrize(("hidden_s", "head_id"), [(1.4, 0), (1.6, 1)])
-def test_by_place_alone_an_id_is_kept_briefly_and_never_given_again(hidden_s, head_id):
-    tracker = Tracker()
-    step(tracker, 0, observation())
-    assert step(tracker, 1.0) == []
-    assert [track.id for track in tracker.tracks] == [0]
-    assert [head.id for head in step(tracker, hidden_s, observation())] == [head_id]
-
-
-HAIR_ONLY = np.where([[True], [False], [False]], RED, np.nan)
-
-
-@pytest.mark.parametrize(
-    ("hidden_s", "x", "wears", "head_id"),
-    [
-        pytest.param(5.5, 2.0, RED + 0.3, 0, id="returns elsewhere"),
-        pytest.param(6.5, 0.0, RED, 1, id="returns too late"),
-        pytest.param(2.0, 5.0, RED, 1, id="could not have walked there"),
-        pytest.param(3.0, 0.0, HAIR_ONLY, 1, id="shows too little"),
-        pytest.param(0.5, 0.0, BLUE, 1, id="another takes the place"),
-    ],
-)
-def test_an_id_goes_back_only_to_who_looks_the_same(hidden_s, x, wears, head_id):
-    tracker = Tracker()
-    step(tracker, 0, observation(wears=RED))
-    step(tracker, 0.1)
-    (head,) = step(tracker, hidden_s, observation(x, wears=wears))
-    assert head.id == head_id
-    assert head.position[0] == pytest.approx(x, abs=0.01)
-
-
-def test_of_two_who_are_dressed_alike_neither_gives_its_id():
-    tracker = Tracker()
-    step(tracker, 0, observation(-0.5, wears=RED), observation(0.5, wears=RED + 0.2))
-    assert [head.id for head in step(tracker, 3, observation(wears=RED))] == [2]
 
 
 def test_two_who_meet_and_turn_back_keep_their_ids():
@@ -170,44 +133,50 @@ def test_what_passes_for_a_head_in_one_frame_leaves_no_track():
     assert tracker.tracks == []
 
 
-@pytest.mark.parametrize(("shown_s", "ids"), [(4.5, [0]), (6.0, [0, 1])])
-def test_someone_who_comes_back_is_known_when_their_clothes_show_in_time(shown_s, ids):
-    tracker = Tracker()
-    step(tracker, 0, observation(wears=RED))
-    for stamp in np.arange(4, shown_s, 0.25):
-        assert [head.id for head in step(tracker, stamp, observation(1, wears=HAIR_ONLY))] == [1]
-    step(tracker, shown_s, observation(1, wears=RED))
-    assert [track.id for track in tracker.tracks] == ids
-
-
-def test_something_uncertain_must_last_before_it_takes_a_lost_id():
-    tracker, uncertain = Tracker(), observation(wears=RED)._replace(is_certain=False)
-    step(tracker, 0, observation(wears=RED))
-    ids = [[head.id for head in step(tracker, 3 + index / 5, uncertain)] for index in range(4)]
-    assert ids == [[], [], [0], [0]]
-
-
-@pytest.mark.parametrize(("z", "head_id"), [(2.8, 0), (5.5, 1)])
-def test_under_a_guessed_lens_a_hidden_id_does_not_leap_to_a_far_head(z, head_id):
-    def vague(z):
-        seen = observation(z=z, has_depth=False)
-        place = seen.position.widened(np.diag([0, 0, 0.3 * z]) ** 2)
-        return seen._replace(position=place, position_by_size=place)
-
-    tracker = Tracker()
-    step(tracker, 0, vague(2.4))
-    step(tracker, 0.1)
-    assert [head.id for head in step(tracker, 0.5, vague(z))] == [head_id]
-
-
-def test_two_who_were_seen_together_never_become_one():
-    tracker = Tracker()
-    step(tracker, 0, observation(wears=RED), observation(0.45, wears=RED))
-    assert [head.id for head in step(tracker, 0.1, observation(0.45, wears=RED))] == [1]
-
-
 def test_a_crop_that_slid_does_not_bring_a_hidden_track_back():
     tracker = Tracker()
     step(tracker, 0, observation())
     step(tracker, 0.1)
     assert step(tracker, 0.2, observation()._replace(may_start=False)) == []
+
+
+@pytest.mark.parametrize(("wears", "ids"), [(RED, [0]), (BLUE, []), (HAIR_ONLY, []), (None, [])])
+def test_a_guess_only_continues_a_track_that_it_looks_like(wears, ids):
+    tracker, guess = Tracker(), observation(wears=wears)._replace(may_start=False)
+    step(tracker, 0, observation(wears=RED))
+    assert [head.id for head in step(tracker, 0.1, guesses=[guess])] == ids
+
+
+def test_a_guess_beside_the_head_that_it_looks_like_is_not_a_second_head():
+    tracker, guess = Tracker(), observation(0.1, wears=OTHER_RED)._replace(may_start=False)
+    step(tracker, 0, observation(wears=RED), observation(0.1, wears=RED))
+    assert len(step(tracker, 0.1, observation(wears=RED), guesses=[guess])) == 1
+
+
+def test_a_hidden_head_keeps_to_its_course_and_not_to_its_last_misreading():
+    tracker = Tracker()
+    for index in range(15):
+        step(tracker, index / 15, observation(x=0.5 * index / 15 - 0.08 * (index == 14)))
+    step(tracker, 1)
+    (ahead,) = tracker.predict(2, 6)
+    assert ahead.position.value[0] == pytest.approx(1, abs=0.05)
+
+
+def test_a_size_that_is_misread_for_a_moment_hardly_moves_a_faceless_head():
+    tracker = Tracker()
+    for index in range(15):
+        seen = observation(z=2.9 if index == 14 else 2.4, has_depth=False)
+        (head,) = step(tracker, index / 10, seen)
+    assert head.position[2] < 2.6
+
+
+@pytest.mark.parametrize(("wears", "head_id"), [(RED, 0), (BLUE, 1)])
+def test_under_a_guessed_lens_a_track_leaps_aside_only_to_its_own_clothes(wears, head_id):
+    def vague(z, wears):
+        seen = observation(1.8, z, has_depth=False, wears=wears)
+        place = seen.position.widened(np.diag([0, 0, 0.3 * z]) ** 2)
+        return seen._replace(position=place, position_by_size=place)
+
+    tracker = Tracker()
+    step(tracker, 0, vague(5.8, RED))
+    assert [head.id for head in step(tracker, 0.04, vague(7.4, wears))] == [head_id]
