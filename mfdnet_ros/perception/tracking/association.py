@@ -177,7 +177,9 @@ def _cost(track: Track, seen: Observation, world_from_camera: Transform) -> floa
     # What only a crop has followed here is mostly the head of a track that is in sight.
     if is_hidden and alike < (_SURELY_OTHER if seen.may_start else SURELY_ALIKE):
         return _GATE_CHI2
-    if alike < 0 and _leaps_aside(track, seen, world_from_camera):
+    # A head in sight hardly ever leaps, so its look must vouch for that. A hidden one may have.
+    is_unvouched = alike < (0 if is_hidden or seen.appearance is None else SURELY_ALIKE)
+    if is_unvouched and _leaps_aside(track, seen, world_from_camera):
         return _GATE_CHI2
     point, covariance = world_from_camera.apply_to(
         _as_seen_of(track, seen, world_from_camera).position

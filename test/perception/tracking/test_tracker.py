@@ -170,7 +170,7 @@ def test_a_size_that_is_misread_for_a_moment_hardly_moves_a_faceless_head():
     assert head.position[2] < 2.6
 
 
-@pytest.mark.parametrize(("wears", "head_id"), [(RED, 0), (BLUE, 1)])
+@pytest.mark.parametrize(("wears", "head_id"), [(RED, 0), (BLUE, 1), (HAIR_ONLY, 1)])
 def test_under_a_guessed_lens_a_track_leaps_aside_only_to_its_own_clothes(wears, head_id):
     def vague(z, wears):
         seen = observation(1.8, z, has_depth=False, wears=wears)
