@@ -23,7 +23,7 @@ def main(folder: Path, fairface: Path) -> None:
         people = {row["file"]: row for row in csv.DictReader(file)}
     names = np.load(folder / "meshes.npz")["name"]
     results = defaultdict(list)
-    for row in np.flatnonzero(faces.labels.held_out):
+    for row in np.flatnonzero(faces.labels.held_out).tolist():
         head = labelled_head(estimator.estimate(faces.portraits[row]), None)
         trusted = bool(faces.labels.weight[row])
         error = (

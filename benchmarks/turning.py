@@ -59,7 +59,7 @@ def film(avatars: Path, seed: int) -> Film:
         rgb = cv2.GaussianBlur(np.where(drawn.ids[..., None] > 0, drawn.rgb, room), (0, 0), 1)
         rgb = (rgb + 3 * rng.standard_normal(rgb.shape, np.float32)).clip(0, 255).astype(np.uint8)
         exact_m = np.where(drawn.ids > 0, drawn.depth_m, range_m + 1.5).astype(np.float32)
-        read_m = SENSORS[sensor].read(exact_m, np.zeros_like(exact_m), CAMERA.fx, rng)
+        read_m = SENSORS[str(sensor)].read(exact_m, np.zeros_like(exact_m), CAMERA.fx, rng)
         truth = head_truth(avatar, figure, CAMERA, exact_m)
         frames.append((rgb, np.rint(1000 * read_m).astype(np.uint16), truth))
     return frames

@@ -5,7 +5,10 @@ cd "$(dirname "$0")/.."
 interpreter=${PYTHON:-python3}
 wheels_fit='import platform, sys
 on_x86_linux = (sys.platform, platform.machine()) == ("linux", "x86_64")
-sys.exit(not on_x86_linux or sys.version_info >= (3, 14))'
+sys.exit(not on_x86_linux or sys.version_info >= (3, 15))'
+
+# A sourced ROS 2 runs on the system's Python, not on the one that .python-version asks pyenv for.
+if [ -n "${ROS_DISTRO:-}" ]; then export PYENV_VERSION=${PYENV_VERSION:-system}; fi
 
 ros=()
 if [ -n "${ROS_DISTRO:-}" ] && "$interpreter" -c 'import rclpy' 2>/dev/null; then

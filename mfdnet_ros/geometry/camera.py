@@ -56,6 +56,9 @@ class Camera:
                 f"{' or '.join(map(str, lengths))}. Check the calibration."
             )
         object.__setattr__(self, "distortion", distortion)
+        # Under NumPy 2, a float64 taken from a matrix would widen each float32 array that it meets.
+        for name in ("fx", "fy", "cx", "cy"):
+            object.__setattr__(self, name, float(getattr(self, name)))
 
     @classmethod
     def from_field_of_view(

@@ -106,7 +106,7 @@ def _cut_by_image_edge(crop: Array, rng: np.random.Generator) -> Array:
     size = len(crop)
     if rng.random() < 0.4:
         centre, sides = np.array([rng.uniform(0.6, 1.0), 0.0]), (2.0, 2.0)
-        turn = 90 * rng.integers(4) + rng.normal(0, 12)
+        turn = 90 * int(rng.integers(4)) + rng.normal(0, 12)
     else:
         centre, sides = rng.normal(0, 0.04, 2), (rng.uniform(0.6, 1.1), rng.uniform(0.7, 1.1))
         turn = rng.normal(0, 15)

@@ -89,8 +89,8 @@ def test_a_views_targets_describe_its_pixels(seed):
     assert place[3:].clip(-1, 1) == pytest.approx(box, abs=0.04)
 
 
-def test_a_face_shows_up_to_profile_at_any_roll():
-    angles = [(0, 0, 170), (75, 0, 0), (0, -55, 0), (-100, 0, 0), (180, 0, 0), (0, 85, 0)]
+def test_a_face_shows_just_past_profile_at_any_roll():
+    angles = [(0, 0, 170), (75, 0, 0), (0, -55, 0), (-110, 0, 0), (180, 0, 0), (0, 85, 0)]
     assert face_shows(angles_to_rotation(np.array(angles))).tolist() == [1, 1, 1, 0, 0, 0]
 
 

@@ -219,7 +219,7 @@ def _height(spot: Spot) -> float:
 
 
 def _any(options: Sequence[_T], rng: np.random.Generator) -> _T:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def _write_on(rgba: Array, rng: np.random.Generator) -> None:

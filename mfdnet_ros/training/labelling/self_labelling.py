@@ -38,7 +38,8 @@ def self_label(folder: Path, weights: Path) -> int:
         source, is_profile = teacher["source"], np.char.find(teacher["name"], "profile") >= 0
 
     found = {}
-    for row in track(np.flatnonzero((labels.weight == 0) & ~labels.held_out), "Labelling"):
+    unlabelled = np.flatnonzero((labels.weight == 0) & ~labels.held_out).tolist()
+    for row in track(unlabelled, "Labelling"):
         frame = Frame(faces.portraits[row], None, None)
         if opinion := _agreed_rotation(network, frame, 0.8 if source[row] == "fairface" else 0.6):
             found[row] = opinion

@@ -43,7 +43,7 @@ class MfdnetRecipe:
         self.result = config.output / "mfdnet.onnx"
         self._labels = faces.labels
         self._sampler = Sampler(faces, config.network.size, config.augment, config.turned_share)
-        self.batches_in_epoch = anchors / config.triplets
+        self.batches_in_epoch = float(anchors) / config.triplets
 
     def batch(self, rng: np.random.Generator) -> list[Array]:
         """The fields of a `samples.Batch`."""
@@ -86,7 +86,7 @@ class MfdnetRecipe:
         if not len(rows):
             return None
         rows = rows[:: math.ceil(len(rows) / _VALIDATION_FACES)]
-        crops, truth = map(np.array, zip(*map(self._sampler.clean, rows), strict=True))
+        crops, truth = map(np.array, zip(*map(self._sampler.clean, rows.tolist()), strict=True))
         chunks = torch.from_numpy(crops).to(network.facing.device).split(64)
         beliefs = torch.cat([network(chunk).fisher for chunk in chunks]).cpu().double().numpy()
         return Trials.of_beliefs(truth, beliefs)

@@ -140,7 +140,7 @@ class Sampler:
     def _bystander(self, rng: np.random.Generator) -> tuple[Array, Array]:
         """Someone else, at the crop's left or right edge; and the mask of their face."""
         labels = self._faces.labels
-        row = rng.choice(self._training_rows)
+        row = int(rng.choice(self._training_rows))
         rays = self._camera.unproject(labels.mesh_px[row, OUTLINE, :2])
         aside = np.array([rng.choice([-1, 1]) * rng.uniform(0.85, 1.4), rng.normal(0, 0.3)])
         crop = self._whole.holding(rays).reframed(aside, rng.uniform(0.8, 1.2))
@@ -152,7 +152,7 @@ class Sampler:
         """The back of a head, clutter, a toy, a head without its face, or what a track sees once
         its face has gone."""
         if len(self._backs) and rng.random() < 0.2:
-            row = rng.choice(self._backs)
+            row = int(rng.choice(self._backs))
             rays = self._camera.unproject(self._faces.labels.mesh_px[row, :, :2])
             crop = self._jittered(self._faces.labels.rotation[row], rays, rng)
             return self._cut(self._faces.portraits[row], crop)

@@ -30,8 +30,8 @@ class Casting:
 
     def person(self, held_out: bool, rng: np.random.Generator, head: int | None = None) -> Person:
         """With a random head, unless one is named."""
-        row = rng.choice(self._rows[held_out])
-        head = rng.choice(self._heads[held_out]) if head is None else head
+        row = int(rng.choice(self._rows[held_out]))
+        head = int(rng.choice(self._heads[held_out])) if head is None else head
         photograph, mesh_px = self._faces.portraits[row], self._faces.labels.mesh_px[row]
         return self._people.draw(head, photograph, mesh_px, rng)
 

@@ -23,7 +23,7 @@ def covering(kind: str, head_m: Array, skin: Array, rng: np.random.Generator) ->
     if kind == "hand":
         return _hand(skin, rng)
     is_usual = rng.random() < 0.75
-    colour = rng.choice(_CLOTH_COLOURS) if is_usual else rng.uniform(30, 230, 3)
+    colour = np.asarray(rng.choice(_CLOTH_COLOURS) if is_usual else rng.uniform(30, 230, 3))
     if kind == "headset":
         ahead, *radii = rng.uniform((0.005, 0.04, 0.078, 0.036), (0.025, 0.05, 0.092, 0.048))
         return _solid(np.sign(SPHERE) * np.abs(SPHERE) ** 0.4 * radii + (ahead, 0, -0.003), colour)

@@ -33,7 +33,8 @@ class Sensor:
     def read(
         self, depth_m: Array, absorption: Array, focal_px: float, rng: np.random.Generator
     ) -> Array:
-        """Spoil an exact float32 depth image of this focal length. No reading is 0."""
+        """Spoil an exact depth image of this focal length. No reading is 0."""
+        depth_m = np.asarray(depth_m, np.float32)
         px, shape = focal_px / self.focal_px, depth_m.shape
         rows, columns = np.indices(shape, np.float32)
         wobble = [self.edge_wobble_px * px * _field(shape, 1.5 * px, rng) for _ in "xy"]

@@ -42,14 +42,14 @@ def random_look(
 
     # An avatar that comes with a wig is bald without it. The others' hair is part of the body.
     shares = (0.16, 0.24, 0.18, 0.22, 0.2) if avatar.wig else (0.4, 0.07, 0.16, 0.27, 0.1)
-    style = rng.choice(["own", "wig", *_HAIRCUTS], p=shares)
+    style = str(rng.choice(["own", "wig", *_HAIRCUTS], p=shares))
     cover = rng.choice(["none", "hat", "hood", "headset"], p=[0.76, 0.14, 0.05, 0.05])
     meshes, worn = [body], []
     if cover == "hood":
         worn += headwear.hood(skull, _cloth(rng), rng)
     elif style == "wig" and wigs:
-        wig = wigs[rng.integers(len(wigs))]
-        coat = paint(colour, strands=1, cover=rng.choice([0, rng.uniform(0.5, 1)]))
+        wig = wigs[int(rng.integers(len(wigs)))]
+        coat = paint(colour, strands=1, cover=float(rng.choice([0, rng.uniform(0.5, 1)])))
         meshes.append(replace(wig, paint=np.broadcast_to(coat, wig.paint.shape)))
     elif style in _HAIRCUTS:
         worn += _HAIRCUTS[style](skull, hair, rng)
@@ -121,7 +121,8 @@ def _reshaped(mesh: Mesh, build: Array) -> Mesh:
 
 
 def _cloth(rng: np.random.Generator) -> Array:
-    return paint(_cloth_colour(rng), pattern=rng.choice([0.15, 0.4, 1], p=[0.45, 0.3, 0.25]))
+    colour = _cloth_colour(rng)
+    return paint(colour, pattern=float(rng.choice([0.15, 0.4, 1], p=[0.45, 0.3, 0.25])))
 
 
 def _cloth_colour(rng: np.random.Generator) -> Array:
