@@ -45,6 +45,7 @@ class RunConfig(_Section):
     weight_decay: NonNegativeFloat = 0.03
     schedule: Literal["linear", "thirds"] = "linear"
     average_weights: bool = True
+    repeats: PositiveInt = 1
     workers: NonNegativeInt = 1
     threads: PositiveInt = 1
     checkpoint_steps: PositiveInt = 1000

@@ -14,7 +14,6 @@ from rich.progress import MofNCompleteColumn, Progress
 from timm.optim import Muon
 from torch import distributed, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
-from torch.utils.data import DataLoader, Dataset
 
 from mfdnet_ros.errors import InputError
 from mfdnet_ros.geometry.arrays import Array
@@ -28,6 +27,7 @@ from mfdnet_ros.training.config import (
 )
 from mfdnet_ros.training.curves import write_curves
 from mfdnet_ros.training.detector.recipe import DetectorRecipe
+from mfdnet_ros.training.feeding import feed
 from mfdnet_ros.training.head.recipe import HeadRecipe
 from mfdnet_ros.training.m2dl.recipe import M2dlRecipe
 from mfdnet_ros.training.mfdnet.recipe import MfdnetRecipe
@@ -90,20 +90,13 @@ def run(recipe: Recipe) -> Any:
         state.load(checkpoint)
 
     steps = math.ceil(config.epochs * recipe.batches_in_epoch / processes)
-    batches = DataLoader(
-        _Batches(recipe, config.seed, rank),
-        batch_size=None,
-        sampler=range(state.step, steps),
-        num_workers=config.workers,
-        prefetch_factor=16 if config.workers else None,
-    )
+    batches = feed(recipe.batch, config, range(state.step, steps), rank, device)
     trainee = nn.parallel.DistributedDataParallel(network) if processes > 1 else network
     losses = []
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, refresh_per_second=1, disable=rank > 0) as bar:
         task = bar.add_task("Training", total=steps, completed=state.step)
         for batch in batches:
-            batch = [tensor.to(device) for tensor in batch]
             losses.append(_step(trainee, recipe, state, batch, steps))
             _update_average(average, network, state)
             bar.advance(task)
@@ -125,14 +118,6 @@ def learning_rate(config: RunConfig, step: int, steps: int) -> float:
         return config.learning_rate * 0.1 ** (3 * step // steps)
     warm_up = (step + 1) / min(200, steps / 10)
     return config.learning_rate * min(warm_up, 1, (1 - step / steps) / 0.8)
-
-
-class _Batches(Dataset[list[Array]]):
-    def __init__(self, recipe: Recipe, seed: int, rank: int) -> None:
-        self._recipe, self._seed = recipe, (seed, rank)
-
-    def __getitem__(self, step: int) -> list[Array]:
-        return self._recipe.batch(np.random.default_rng([*self._seed, step]))
 
 
 def _join_processes() -> torch.device:
