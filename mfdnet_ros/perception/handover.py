@@ -1,7 +1,7 @@
 """One rotation from MFDNet and the whole-head network, as a face turns into profile and away.
 
-MFDNet has seen no head past profile, and reads every such head as about 81°. So its result is
-widened along the turn as it nears that, and the whole-head network takes over.
+MFDNet has seen no face that is turned by over 112°, and reads every such head as less. So its
+result is widened along the turn as it nears that, and the whole-head network takes over.
 """
 
 import math
@@ -13,12 +13,12 @@ from mfdnet_ros.geometry.arrays import Array
 from mfdnet_ros.geometry.transform import Estimate
 
 # Angles between the head's forward axis and the direction to the camera.
-_FACE_ALONE_DEG, _FACE_SATURATED_DEG = 65.0, 80.0
+_FACE_ALONE_DEG, _FACE_SATURATED_DEG = 90.0, 105.0
 """As MFDNet reads them."""
-_FACE_FADES_DEG = (90.0, 115.0)
+_FACE_FADES_DEG = (100.0, 120.0)
 """As the whole-head network reads them. Past these, MFDNet sees only a cheek and guesses."""
-_SATURATION_SIGMA_RAD = math.radians(12)
-"""Heads that MFDNet reads as saturated are turned by anything from 75° to 110°."""
+_SATURATION_SIGMA_RAD = math.radians(6)
+"""Heads that MFDNet reads as saturated are turned by anything from 100° to 120°."""
 _HAIR_ALONE_DEG = (90.0, 150.0)
 """Between these, the cheek and then the ear go out of sight."""
 _HAIR_SIGMAS_RAD = np.radians([5.0, 15.0, 5.0])

@@ -122,9 +122,9 @@ def estimate(yaw_deg, sigma_deg):
     return Estimate(rotation, np.radians(sigma_deg) ** 2 * np.eye(3))
 
 
-@given(st.floats(0, 125), st.sampled_from([-1, 1]))
+@given(st.floats(0, 135), st.sampled_from([-1, 1]))
 def test_the_handover_holds_the_truth_though_mfdnet_saturates(yaw_deg, side):
-    face, head = estimate(side * min(yaw_deg, 81), 3), estimate(side * yaw_deg, 10)
+    face, head = estimate(side * min(yaw_deg, 106), 3), estimate(side * yaw_deg, 10)
     rotation, covariance = hand_over(face, head, AHEAD) or head
     error = rotation_error(rotation, head.value)
     assert error @ np.linalg.solve(covariance, error) < 2
@@ -151,8 +151,8 @@ def test_a_picture_that_is_little_but_a_face_gives_its_pose(estimator, monkeypat
 
 def test_the_handover_has_no_step():
     rotations = []
-    for yaw_deg in np.arange(50, 130, 0.5):
-        face, head = estimate(min(yaw_deg, 81), 3), estimate(yaw_deg + 8, 10)
+    for yaw_deg in np.arange(50, 140, 0.5):
+        face, head = estimate(min(yaw_deg, 106), 3), estimate(yaw_deg + 8, 10)
         rotations.append((hand_over(face, head, AHEAD) or head).value)
     assert geodesic_deg(np.array(rotations[1:]), np.array(rotations[:-1])).max() < 1.5
 
