@@ -1,6 +1,6 @@
 """How well ids last in rendered crowds of eight, beside ByteTrack on the same detections.
 
-pip install motmetrics supervision && python benchmarks/crowds.py AVATARS [--seed 10] [--scenes 4]
+pip install motmetrics trackers && python benchmarks/crowds.py AVATARS [--seed 10] [--scenes 4]
 
 AVATARS is the folder that `mfdnet render-people` takes. Only its held-out people are filmed.
 Seeds under 10 served to choose the tracker's thresholds.
@@ -15,6 +15,7 @@ import numpy as np
 import supervision
 import typer
 from joblib import Memory
+from trackers import ByteTrackTracker
 
 from mfdnet_ros import HeadPoseEstimator
 from mfdnet_ros.geometry.arrays import Array
@@ -62,11 +63,12 @@ def ours(estimator: HeadPoseEstimator, frames: Film, with_depth: bool) -> Iterat
 
 def byte_track(detections: list[Reported], lifetime_s: float) -> Iterator[Reported]:
     """It keeps a lost id for as long as we do. Its buffer counts frames at 30 Hz."""
-    tracker = supervision.ByteTrack(lost_track_buffer=round(30 * lifetime_s), frame_rate=RATE_HZ)
+    tracker = ByteTrackTracker(lost_track_buffer=round(30 * lifetime_s), frame_rate=RATE_HZ)
     for ids, boxes in detections:
         given = supervision.Detections(boxes, confidence=np.ones(len(ids)))
-        found = tracker.update_with_detections(given)
-        yield np.asarray(found.tracker_id), found.xyxy
+        found = tracker.update(given)
+        has_id = found.tracker_id >= 0
+        yield found.tracker_id[has_id], found.xyxy[has_id]
 
 
 def scored(frames: Film, reported: list[Reported]) -> Any:

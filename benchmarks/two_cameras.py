@@ -1,6 +1,6 @@
 """Three rendered people before two cameras: ids and errors, together and from each alone.
 
-pip install motmetrics supervision && python benchmarks/two_cameras.py AVATARS [--seed 10]
+pip install motmetrics trackers && python benchmarks/two_cameras.py AVATARS [--seed 10]
 
 Each camera sees a part of the floor. The second one's frames come 0.2 s late.
 """

@@ -132,7 +132,7 @@ class HeadPoseEstimator:
 
         # Detect, when the scheduler says so.
         counts = {"tracked": len(tracks), "expected": len(regions), "found": len(found)}
-        if size := scheduler.plan(now, settings, **counts):
+        if size := scheduler.plan(frame.rgb, now, settings, **counts):
             new = self._search(frame, size, found, is_single=False)
             observations, notices = observations + new.observations, notices + new.notices
 

@@ -30,7 +30,7 @@ def measure(
 
     What depth says is first widened by how late and how far out of line it may be.
     """
-    track, seen, is_crowded, _ = match
+    track, seen, is_crowded = match
     shape, lens_error = known_shape(match).without_fit(), frame.camera.focal_error
     bearing = None
     if fit or seen.has_depth:

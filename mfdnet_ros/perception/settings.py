@@ -33,7 +33,7 @@ class Settings:
     detection_period_s: float = setting(
         0.3,
         "How often the detector looks for newcomers while heads are tracked. Two runs in three "
-        "are at half of `detector_size`.",
+        "are at half of `detector_size`. An empty room that changes is searched more often.",
         (0.0, 10.0),
     )
     detector_size: int = setting(

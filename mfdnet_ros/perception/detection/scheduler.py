@@ -2,6 +2,8 @@
 
 import math
 
+from mfdnet_ros.geometry.arrays import Array
+from mfdnet_ros.perception.detection.stillness import has_changed, thumbnail
 from mfdnet_ros.perception.settings import Settings
 
 _HURRY_WHILE_HIDDEN = 3
@@ -9,21 +11,32 @@ _HURRY_WHILE_HIDDEN = 3
 _RUNS_PER_FULL_SIZE = 3
 """While all is well, the runs between look for near newcomers only, at a quarter of the cost."""
 _LEAST_SIZE_PX = 96
+_PERIODS_WHILE_CHANGING, _PERIODS_WHILE_STILL = 0.6, 3.0
+"""Between runs on a room in which nobody is tracked."""
 
 
 class Scheduler:
     """Keeps the time of the detector's last run. Times are in seconds, and never run backward."""
 
     def __init__(self) -> None:
-        self._ran_at = self._asked_at = -math.inf
+        self._ran_at = self._asked_at = self._changed_at = -math.inf
         self._routine_runs = 0
+        self._empty_room: Array | None = None
+        """The thumbnail of the last frame that was searched, if nobody has been tracked since."""
 
     def is_due(self, stamp: float, settings: Settings) -> bool:
         """Whether a whole period has passed since the last run."""
         return stamp - self._ran_at >= settings.detection_period_s
 
     def plan(
-        self, stamp: float, settings: Settings, *, tracked: int, expected: int, found: int
+        self,
+        rgb: Array,
+        stamp: float,
+        settings: Settings,
+        *,
+        tracked: int,
+        expected: int,
+        found: int,
     ) -> int | None:
         """The size in pixels at which to run the detector on this frame, or None not to.
 
@@ -31,7 +44,11 @@ class Scheduler:
         """
         time_stands, self._asked_at = stamp <= self._asked_at, stamp
         size, hurried_s = settings.detector_size, settings.detection_period_s / _HURRY_WHILE_HIDDEN
-        if not found or found < expected or time_stands:
+        if tracked:
+            self._empty_room = None
+        if not (tracked or time_stands):
+            is_due = self._may_have_company(thumbnail(rgb), stamp, settings.detection_period_s)
+        elif not found or found < expected or time_stands:
             is_due = True
         elif found < tracked:
             is_due = stamp - self._ran_at >= hurried_s
@@ -43,3 +60,16 @@ class Scheduler:
             return None
         self._ran_at = stamp
         return size
+
+    def _may_have_company(self, room: Array, stamp: float, period_s: float) -> bool:
+        """Whether to search an empty room: at once when it starts to change, then now and again."""
+        if self._empty_room is None:
+            self._changed_at = -math.inf
+        elif has_changed(self._empty_room, room):
+            if stamp - self._changed_at < _PERIODS_WHILE_CHANGING * period_s:
+                return False
+            self._changed_at = stamp
+        elif stamp - self._ran_at < _PERIODS_WHILE_STILL * period_s:
+            return False
+        self._empty_room = room
+        return True

@@ -57,8 +57,6 @@ class Match(NamedTuple):
     observation: Observation
     is_crowded: bool = False
     """Whether a clearer face touches this one, so that the network may have mixed the two."""
-    reserved: None = None
-    """Nothing. `measuring.measure` unpacks four fields."""
 
 
 def associate(
