@@ -45,7 +45,9 @@ class BodyTeacher:
 
         detr = DetrForObjectDetection.from_pretrained(_DETR).eval()
         self._person = detr.config.label2id["person"]
-        self._detr = detr.to(torch.bfloat16, memory_format=torch.channels_last)
+        # Without its own instructions, bfloat16 is several times slower.
+        self._dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+        self._detr = detr.to(self._dtype, memory_format=torch.channels_last)
 
     @torch.inference_mode()
     def __call__(self, rgb: Array) -> Array:
@@ -53,7 +55,7 @@ class BodyTeacher:
         scale = _DETR_SIZE_PX / max(rgb.shape)
         small = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         levels = (small / 255 - _IMAGENET_MEAN) / _IMAGENET_SPREAD
-        found = self._detr(torch.from_numpy(levels).bfloat16()[None].permute(0, 3, 1, 2))
+        found = self._detr(torch.from_numpy(levels).to(self._dtype)[None].permute(0, 3, 1, 2))
         scores = found.logits[0].float().softmax(-1)[:, self._person].numpy()
         boxes = found.pred_boxes[0].float().numpy() * np.tile(rgb.shape[1::-1], 2)
         boxes[:, :2] -= boxes[:, 2:] / 2
