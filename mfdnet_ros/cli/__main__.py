@@ -12,6 +12,7 @@ import typer
 from mfdnet_ros import BackendError, InputError
 from mfdnet_ros.cli import evaluating, machine, models, recordings, studies
 from mfdnet_ros.errors import raise_if_out_of_memory
+from mfdnet_ros.memory import reuse_image_buffers
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Recordings": (
@@ -35,6 +36,7 @@ for panel, commands in _PANELS.items():
 def main() -> None:
     """Turn what users can mend into one line, with no traceback."""
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # Quiet: we name the cause ourselves.
+    reuse_image_buffers()
     logging.basicConfig(format="Warning: %(message)s")
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name must not end a run in an ASCII terminal.
         sys.stdout.reconfigure(errors="backslashreplace")
