@@ -1,9 +1,13 @@
-"""One node with two cameras. They share a frame, so that no tf2 is needed."""
+"""One node with two cameras. Where they share a frame, no tf2 is needed."""
 
+import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 pytest.importorskip("support.rig")
 
+from mfdnet_ros import Transform
+from mfdnet_ros.geometry.transform import IDENTITY, message_to_transform
 from mfdnet_ros.recordings.bags import bag_writer
 
 from support.rig import FRAME
@@ -31,6 +35,31 @@ def test_two_cameras_give_one_set_of_ids_and_either_may_stop(rig):
     assert boxes(alone).keys() == boxes(together).keys()
     again = rig.answer(lambda: rig.send(*one), lambda array: len(array.heads) == 1)
     assert boxes(together)[again.heads[0].id]
+
+
+def test_cameras_that_tf_places_apart_give_one_head_with_a_surer_range(rig):
+    turn = Rotation.from_euler("y", -40, degrees=True).as_matrix()
+    truth, room_from_side = pose(15, z=0.8), Transform(turn, np.array([0.5, 0, 0.2]))
+    rig.fix_frames(("room", FRAME, IDENTITY), ("room", "side", room_from_side))
+    rig.start(depth_topic="none", more_cameras="camera/b:rgb:none", target_frame="room")
+    (front, _), (side, _) = render(truth), render(room_from_side.inverse().after(truth))
+
+    def second():
+        header = rig.header(frame="side")
+        rig.publish("b/camera_info", bag_writer.camera_info(header, CAMERA))
+        rig.publish("b/rgb", bag_writer.image(header, side, "rgb8"))
+
+    def range_variance(head):
+        return head.pose.covariance.reshape(6, 6)[2, 2]
+
+    (alone,) = rig.answer(lambda: rig.send(front)).heads
+    array = rig.answer(
+        lambda: (rig.send(front), second()),
+        lambda array: any(range_variance(h) < 0.8 * range_variance(alone) for h in array.heads),
+    )
+    (head,) = array.heads
+    assert head.id == alone.id
+    assert message_to_transform(head.pose.pose)[1] == pytest.approx(truth.translation_m, abs=0.04)
 
 
 def test_ros4hri_lists_no_faceless_head_and_a_second_publisher_is_named(rig):
