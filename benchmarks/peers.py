@@ -97,7 +97,8 @@ def race(scene: str, recording: list[recorded.Recorded]) -> None:
     for turn in range(TURNS + 1):
         for name, step in contestants.items():
             started, indices = time.perf_counter(), range(turn * FRAMES, (turn + 1) * FRAMES)
-            poses = sum(step(*frames[i % len(frames)], i / RATE_HZ) for i in indices)
+            shown = ((frames[i % len(frames)], i / RATE_HZ) for i in indices)
+            poses = sum(step(rgb, depth, stamp) for (rgb, depth), stamp in shown)
             results[name].append((1000 * (time.perf_counter() - started), poses))
     for name, (_warm_up, *turns) in results.items():
         ms, poses = np.mean(turns, axis=0) / FRAMES

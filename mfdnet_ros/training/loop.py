@@ -4,6 +4,7 @@ import copy
 import math
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,7 +12,7 @@ import cv2
 import numpy as np
 import torch
 from rich.progress import MofNCompleteColumn, Progress
-from timm.optim import Muon
+from timm.optim import muon
 from torch import distributed, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
@@ -85,7 +86,7 @@ def run(recipe: Recipe) -> Any:
     network = recipe.network.to(device, memory_format=torch.channels_last)
     average = copy.deepcopy(network).eval()
     networks = nn.ModuleDict({"network": network, "average": average})
-    state = RunState(config, networks, _optimizer(network, config))
+    state = RunState(config, networks, _optimizer(network, config, device))
     if (checkpoint := config.output / _CHECKPOINT).exists():
         state.load(checkpoint)
 
@@ -130,13 +131,16 @@ def _join_processes() -> torch.device:
     return device
 
 
-def _optimizer(network: nn.Module, config: RunConfig) -> torch.optim.Optimizer:
+def _optimizer(network: nn.Module, config: RunConfig, device: torch.device) -> torch.optim.Optimizer:
     if config.optimizer == "adam":
         return torch.optim.AdamW(network.parameters(), weight_decay=config.weight_decay)
+    # timm has no option for it, and its bfloat16 takes most of a step where that is emulated.
+    dtype = torch.bfloat16 if _has_bfloat16(device) else torch.float32
+    muon.zeropower_via_newtonschulz = partial(muon.zeropower_via_newtonschulz, dtype=dtype)
     matrices = [p for name, p in network.named_parameters() if "backbone." in name and p.ndim > 1]
     rest = [p for p in network.parameters() if all(p is not matrix for matrix in matrices)]
     groups = [{"params": matrices, "weight_decay": config.weight_decay}]
-    return Muon(
+    return muon.Muon(
         [*groups, {"params": rest, "use_fallback": True, "fallback_lr_scale": 0.3}], nesterov=True
     )
 
@@ -146,7 +150,10 @@ def _step(
 ) -> float:
     for group in state.optimizer.param_groups:
         group["lr"] = learning_rate(state.config, state.step, steps)
-    with torch.autocast(batch[0].device.type, torch.bfloat16, _bfloat16_helps(recipe, batch[0])):
+    device = batch[0].device
+    # On a CPU, bfloat16 slows depthwise convolutions.
+    helps = _has_bfloat16(device) and (device.type == "cuda" or recipe.plain_convolutions)
+    with torch.autocast(device.type, torch.bfloat16, helps):
         prediction = trainee(recipe.inputs(batch))
     loss = recipe.loss(prediction, batch)
     state.optimizer.zero_grad()
@@ -157,11 +164,11 @@ def _step(
     return loss.item()
 
 
-def _bfloat16_helps(recipe: Recipe, crop: torch.Tensor) -> bool:
-    """On a CPU it needs native instructions, and slows depthwise convolutions even then."""
-    if crop.is_cuda:
+def _has_bfloat16(device: torch.device) -> bool:
+    """In native instructions."""
+    if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return recipe.plain_convolutions and torch.cpu._is_avx512_bf16_supported()
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def _update_average(average: nn.Module, network: nn.Module, state: RunState) -> None:
