@@ -131,7 +131,9 @@ def _join_processes() -> torch.device:
     return device
 
 
-def _optimizer(network: nn.Module, config: RunConfig, device: torch.device) -> torch.optim.Optimizer:
+def _optimizer(
+    network: nn.Module, config: RunConfig, device: torch.device
+) -> torch.optim.Optimizer:
     if config.optimizer == "adam":
         return torch.optim.AdamW(network.parameters(), weight_decay=config.weight_decay)
     # timm has no option for it, and its bfloat16 takes most of a step where that is emulated.

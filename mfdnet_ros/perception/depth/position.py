@@ -17,9 +17,10 @@ from mfdnet_ros.perception.mean_face import HEAD_CENTRE_M, MeanFace
 from mfdnet_ros.perception.networks.results import FaceResult, HeadResult
 from mfdnet_ros.perception.outline import mean_sized_pose
 
-HEAD_SIZE_SHARE = 0.11
+HEAD_SIZE_SHARE = 0.12
 """The standard deviation of a stranger's size. Adults differ by half as much, but nothing tells
-them from children, and the 90% region must reach a toddler's face, at 3/4 of the mean."""
+them from children, and the 90% region must reach a toddler's face, at 3/4 of the mean, even if
+that is read 3% too small."""
 _SELLION_PLACE_M = 0.002
 """The standard deviation of where the sellion is marked."""
 _HIDDEN_SELLION_M = 0.015
