@@ -20,6 +20,7 @@ from mfdnet_ros.perception.outline import (
     mean_sized_pose,
 )
 from mfdnet_ros.perception.regions import Detection, Region, detected_crop
+from mfdnet_ros.perception.second_try import overlooked_faces
 from mfdnet_ros.perception.settings import NEW_HEAD_PROBABILITY, Settings
 from mfdnet_ros.perception.verification import (
     best_probability,
@@ -154,8 +155,11 @@ class Observer:
         ]
         heads = self._heads.follow(frame, hopeful, with_mirrored=True)
         faces = self._faces.examine(frame, _face_crops(heads))
+        candidates = self._candidates(frame, faces, heads, settings.min_confidence)
+        if more := overlooked_faces(self._faces, frame, candidates):
+            candidates = self._candidates(frame, faces + more, heads, settings.min_confidence)
         likely = []
-        for each in self._candidates(frame, faces, heads, settings.min_confidence):
+        for each in candidates:
             if each.head:
                 score = _score_at(each.head, detections, frame)
                 probability = head_probability(score, each.head, each.face, prior)
