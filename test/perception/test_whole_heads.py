@@ -149,14 +149,14 @@ def test_a_picture_that_is_little_but_a_face_gives_its_pose(estimator, monkeypat
     assert estimator.estimate(rgb[:height, :width]) == []
 
 
-@pytest.mark.parametrize("misread", [(40, 0, 180), (-100, 0, 170)])
+@pytest.mark.parametrize("misread", [(-90, 0, 0), (-90, 0, 180)])
 def test_a_head_that_is_misread_still_shows_its_face(estimator, monkeypatch, misread):
     def follow(*arguments, real=estimator.head_network.follow, **keywords):
         rotation = angles_to_rotation(np.array(misread, float))
         return [head._replace(rotation=rotation) for head in real(*arguments, **keywords)]
 
     monkeypatch.setattr(estimator.head_network, "follow", follow)
-    truth = pose(40)
+    truth = pose(70)
     (head,) = estimator.estimate(render(truth)[0], None, CAMERA)
     assert head.face_visible
     assert geodesic_deg(head.rotation, truth.rotation) < 8
