@@ -45,9 +45,9 @@ class Scheduler:
         time_stands, self._asked_at = stamp <= self._asked_at, stamp
         size, hurried_s = settings.detector_size, settings.detection_period_s / _HURRY_WHILE_HIDDEN
         if tracked:
-            self._empty_room = None
+            self._empty_room, self._changed_at = None, -math.inf
         if not (tracked or time_stands):
-            is_due = self._may_have_company(thumbnail(rgb), stamp, settings.detection_period_s)
+            is_due = self._may_have_company(rgb, stamp, settings.detection_period_s)
         elif not found or found < expected or time_stands:
             is_due = True
         elif found < tracked:
@@ -61,15 +61,14 @@ class Scheduler:
         self._ran_at = stamp
         return size
 
-    def _may_have_company(self, room: Array, stamp: float, period_s: float) -> bool:
+    def _may_have_company(self, rgb: Array, stamp: float, period_s: float) -> bool:
         """Whether to search an empty room: at once when it starts to change, then now and again."""
-        if self._empty_room is None:
-            self._changed_at = -math.inf
-        elif has_changed(self._empty_room, room):
-            if stamp - self._changed_at < _PERIODS_WHILE_CHANGING * period_s:
-                return False
+        if stamp - self._changed_at < _PERIODS_WHILE_CHANGING * period_s:
+            return False
+        before, room = self._empty_room, thumbnail(rgb)
+        if before is not None and has_changed(before, room):
             self._changed_at = stamp
-        elif stamp - self._ran_at < _PERIODS_WHILE_STILL * period_s:
+        elif before is not None and stamp - self._ran_at < _PERIODS_WHILE_STILL * period_s:
             return False
         self._empty_room = room
         return True
