@@ -160,6 +160,15 @@ def test_a_hand_that_depth_smears_over_nearly_all_of_a_face_widens_the_range(est
     assert distances(head, truth)[0] < REGION_90
 
 
+def test_no_surface_is_fitted_to_a_hand_that_leaves_only_the_rim_of_a_face(estimator):
+    rgb, depth = render(pose(z=2.2))
+    from_middle_px = np.hypot(*np.meshgrid(np.arange(640) - 322, np.arange(480) - 236))
+    hand_m = 1.92 + 0.3 * (from_middle_px / 29) ** 5
+    (head,) = estimator.estimate(rgb, np.minimum(depth, hand_m), CAMERA)
+    assert Source.SURFACE not in head.sources
+    assert abs(head.position[2] - 2.2) < 3 * head.covariance[2, 2] ** 0.5
+
+
 def test_a_hand_that_depth_smears_into_the_face_is_not_taken_for_it(estimator):
     truth = pose(z=2.2)
     rgb, depth = render(truth)

@@ -30,6 +30,10 @@ of the votes' mean lead over the face, of which each counts up to the reach."""
 _SMEARED_SHARE, _SMEAR_ERROR = 0.35, 0.4
 """With this share of the votes behind it, a layer is not the head. That is then at the far end of
 the slope, to within this share of its length."""
+_STRAY_SHARE = 0.03
+"""Of the votes, the farthest that may be strays. Under a large hand, few more reach the face."""
+_CHANCE_OF_HAND = 0.15
+"""From this chance that a layer is a hand's, no surface is fitted to it."""
 _SHAPED_SCATTER_M = 0.004
 """Votes that agree better than this follow a face's relief, so they are of no picture."""
 
@@ -119,8 +123,11 @@ def _allowing_for_smear(layer: Range, ordered_m: Array, thickness_m: float) -> R
     chance = min((behind - LEAST_SUPPORT) / (_SMEARED_SHARE - LEAST_SUPPORT), 1.0)
     if chance <= 0 or layer.relief is Relief.FLAT:
         return layer
-    gap_m = ordered_m[-1 - int(LEAST_SUPPORT * len(ordered_m))] - layer.z_m
-    variance = chance * (1 - chance + _SMEAR_ERROR**2) * gap_m**2
-    relief = layer.relief if chance < 0.5 else Relief.UNKNOWN
+    gap_m, reach_m = (
+        ordered_m[-1 - int(share * len(ordered_m))] - layer.z_m
+        for share in (LEAST_SUPPORT, _STRAY_SHARE)
+    )
+    variance = chance * (1 - chance + _SMEAR_ERROR**2) * reach_m**2
+    relief = layer.relief if chance < _CHANCE_OF_HAND else Relief.UNKNOWN
     hidden_share = max(layer.hidden_share, chance)
     return Range(layer.z_m + chance * gap_m, layer.variance_m2 + variance, relief, hidden_share)

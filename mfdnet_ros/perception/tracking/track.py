@@ -127,6 +127,8 @@ class Track(NamedTuple):
             position = POSITION.update(self.position, point, extra_noise=_CROWDED_M2)
         elif not seen.has_depth:
             misread = _misread_range(seen, world_from_camera)
+            if self.last.face and not seen.face:  # The other network has errors of its own.
+                misread = point.covariance
             position = POSITION.update(self.position, point, share, misread)
         elif not self.is_sized:
             position = POSITION.start(point, self.position.velocity)

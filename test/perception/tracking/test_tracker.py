@@ -10,6 +10,7 @@ from mfdnet_ros.geometry import fisher
 from mfdnet_ros.geometry.rotations import FACING, geodesic_deg
 from mfdnet_ros.geometry.transform import IDENTITY, Estimate, Transform
 from mfdnet_ros.perception.head import Source
+from mfdnet_ros.perception.networks.results import FaceResult
 from mfdnet_ros.perception.tracking.clock import Clock
 from mfdnet_ros.perception.tracking.filters import POSITION
 from mfdnet_ros.perception.tracking.tracker import Tracker
@@ -168,6 +169,16 @@ def test_a_size_that_is_misread_for_a_moment_hardly_moves_a_faceless_head():
         seen = observation(z=2.9 if index == 14 else 2.4, has_depth=False)
         (head,) = step(tracker, index / 10, seen)
     assert head.position[2] < 2.6
+
+
+def test_a_head_does_not_leap_in_the_frame_that_hides_its_face():
+    tracker, face = Tracker(), FaceResult(*[None] * 6, landmark_error=0.01, probability=1.0)
+    for index in range(14):
+        step(tracker, index / 10, observation(z=2.4, has_depth=False)._replace(face=face))
+    hidden = observation(x=0.04, z=2.9, has_depth=False)
+    hidden = hidden._replace(position=hidden.position.widened(0.03**2 * np.eye(3)))
+    (head,) = step(tracker, 1.4, hidden)
+    assert (head.id, head.position[2] < 2.55) == (0, True)
 
 
 @pytest.mark.parametrize(("wears", "head_id"), [(RED, 0), (BLUE, 1), (HAIR_ONLY, 1)])
