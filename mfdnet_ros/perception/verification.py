@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from mfdnet_ros.perception.networks.results import FaceResult, HeadResult
 
-_WEIGHTS = (-4.23, 5.76, 0.55, 2.28)
+_WEIGHTS = (-4.19, 5.65, 0.53, 2.93)
 """Of each term of `evidence`, in the log of the odds."""
 _MOST_LOGIT = math.log(1e4)
 
