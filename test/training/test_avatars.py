@@ -1,5 +1,6 @@
 """The renderer of whole people, on a puppet whose face is the mean face."""
 
+import gc
 from dataclasses import replace
 
 import numpy as np
@@ -231,3 +232,13 @@ def test_cutouts_hold_out_whole_identities_and_frame_the_head(studio, puppet_fil
         replace(faces, portraits=faces.portraits[:, :8, :8]).joined(faces, 0.2)
     with pytest.raises(InputError, match="already holds"):
         render_cutouts(tmp_path, tmp_path / "renders", 32)
+
+
+def test_another_studio_may_come_and_go(studio, puppet):
+    figures = [standing(puppet, (0, 0, 1.2))]
+    first, other = studio.draw(figures, CAMERA, FLAT), Studio()
+    other.draw([standing(puppet, (0.1, 0, 2), yaw=90)], CAMERA, FLAT)
+    assert np.array_equal(studio.draw(figures, CAMERA, FLAT).depth_m, first.depth_m)
+    del other
+    gc.collect()
+    assert np.array_equal(studio.draw(figures, CAMERA, FLAT).rgb, first.rgb)

@@ -1,6 +1,7 @@
 """Drawing figures with OpenGL, without a display: colour, depth, and who is in each pixel."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -123,21 +124,29 @@ class Picture(NamedTuple):
     """One more than the figure's place in the list."""
 
 
+@cache
+def _context() -> Any:
+    """All studios share it. OpenGL frees an object in whichever context is current, so with two,
+    collecting the garbage of one would delete the other's buffers."""
+    import moderngl
+
+    try:
+        gl = moderngl.create_context(standalone=True, backend="egl")  # type: ignore[arg-type]
+    except Exception as error:  # It raises nothing narrower.
+        raise InputError(
+            f"OpenGL did not start ({error}). Install libegl1, libgl1 and libgl1-mesa-dri."
+        ) from error
+    gl.gc_mode = "auto"
+    gl.front_face = "cw"
+    return gl
+
+
 class Studio:
-    """An OpenGL context. What it was last given stays loaded, so draw a look several times."""
+    """What it was last given stays loaded, so draw a look several times."""
 
     def __init__(self) -> None:
-        import moderngl
-
-        try:
-            self._gl = gl = moderngl.create_context(standalone=True, backend="egl")  # type: ignore[arg-type]
-        except Exception as error:  # It raises nothing narrower.
-            raise InputError(
-                f"OpenGL did not start ({error}). Install libegl1, libgl1 and libgl1-mesa-dri."
-            ) from error
-        gl.gc_mode = "auto"
-        gl.front_face = "cw"
-        self._program: Any = gl.program(_VERTEX_SHADER, _FRAGMENT_SHADER)
+        self._gl = _context()
+        self._program: Any = self._gl.program(_VERTEX_SHADER, _FRAGMENT_SHADER)
         self._set(skin=0, noise=1, pattern=2)
         self._noise = self._texture(
             np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
