@@ -1,4 +1,4 @@
-"""Setting up the allocator of a process that is ours: the node, or a command."""
+"""Setting up the allocator of a command. The node gains nothing by it, and would only grow."""
 
 import ctypes
 import platform

@@ -9,7 +9,6 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from mfdnet_ros.errors import BackendError, InputError
-from mfdnet_ros.memory import reuse_image_buffers
 from mfdnet_ros.ros.dds import use_large_images
 from mfdnet_ros.ros.node import HeadPoseNode
 
@@ -20,7 +19,6 @@ def main() -> None:
     """Spin until a signal."""
     cv2.setNumThreads(0)  # Its images are too small to gain from waking other cores.
     use_large_images()
-    reuse_image_buffers()
     # rclpy's own handlers shut the context down from another thread, under whoever is publishing.
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
