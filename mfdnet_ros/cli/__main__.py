@@ -11,8 +11,8 @@ import typer
 
 from mfdnet_ros import BackendError, InputError
 from mfdnet_ros.cli import evaluating, machine, models, recordings, studies
+from mfdnet_ros.cli.memory import reuse_image_buffers
 from mfdnet_ros.errors import raise_if_out_of_memory
-from mfdnet_ros.memory import reuse_image_buffers
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Recordings": (

@@ -32,6 +32,7 @@ from mfdnet_ros.training.feeding import feed
 from mfdnet_ros.training.head.recipe import HeadRecipe
 from mfdnet_ros.training.m2dl.recipe import M2dlRecipe
 from mfdnet_ros.training.mfdnet.recipe import MfdnetRecipe
+from mfdnet_ros.training.precision import fastest_dtype
 
 _CHECKPOINT = "checkpoint.safetensors"
 _MAX_GRADIENT_NORM = 100.0
@@ -137,7 +138,7 @@ def _optimizer(
     if config.optimizer == "adam":
         return torch.optim.AdamW(network.parameters(), weight_decay=config.weight_decay)
     # timm has no option for it, and its bfloat16 takes most of a step where that is emulated.
-    dtype = torch.bfloat16 if _has_bfloat16(device) else torch.float32
+    dtype = fastest_dtype(device)
     muon.zeropower_via_newtonschulz = partial(muon.zeropower_via_newtonschulz, dtype=dtype)
     matrices = [p for name, p in network.named_parameters() if "backbone." in name and p.ndim > 1]
     rest = [p for p in network.parameters() if all(p is not matrix for matrix in matrices)]
@@ -154,7 +155,8 @@ def _step(
         group["lr"] = learning_rate(state.config, state.step, steps)
     device = batch[0].device
     # On a CPU, bfloat16 slows depthwise convolutions.
-    helps = _has_bfloat16(device) and (device.type == "cuda" or recipe.plain_convolutions)
+    suits = device.type == "cuda" or recipe.plain_convolutions
+    helps = suits and fastest_dtype(device) == torch.bfloat16
     with torch.autocast(device.type, torch.bfloat16, helps):
         prediction = trainee(recipe.inputs(batch))
     loss = recipe.loss(prediction, batch)
@@ -164,13 +166,6 @@ def _step(
     state.optimizer.step()
     state.step += 1
     return loss.item()
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """In native instructions."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
 
 
 def _update_average(average: nn.Module, network: nn.Module, state: RunState) -> None:

@@ -126,9 +126,8 @@ class Track(NamedTuple):
         if new.is_crowded:
             position = POSITION.update(self.position, point, extra_noise=_CROWDED_M2)
         elif not seen.has_depth:
-            misread = _misread_range(seen, world_from_camera)
-            if self.last.face and not seen.face:  # The other network has errors of its own.
-                misread = point.covariance
+            lost_face = self.last.face and not seen.face  # The other network has its own errors.
+            misread = point.covariance if lost_face else _misread_range(seen, world_from_camera)
             position = POSITION.update(self.position, point, share, misread)
         elif not self.is_sized:
             position = POSITION.start(point, self.position.velocity)

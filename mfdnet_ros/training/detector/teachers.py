@@ -8,6 +8,7 @@ import torch
 
 from mfdnet_ros.errors import InputError
 from mfdnet_ros.geometry.arrays import Array
+from mfdnet_ros.training.precision import fastest_dtype
 
 _DETR = "facebook/detr-resnet-50"
 _DETR_SIZE_PX = 640
@@ -45,8 +46,7 @@ class BodyTeacher:
 
         detr = DetrForObjectDetection.from_pretrained(_DETR).eval()
         self._person = detr.config.label2id["person"]
-        # Without its own instructions, bfloat16 is several times slower.
-        self._dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+        self._dtype = fastest_dtype(torch.device("cpu"))
         self._detr = detr.to(self._dtype, memory_format=torch.channels_last)
 
     @torch.inference_mode()

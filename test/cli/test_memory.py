@@ -5,7 +5,7 @@ import sys
 import pytest
 
 PAGE_FAULTS = """import resource, sys
-from mfdnet_ros.memory import reuse_image_buffers
+from mfdnet_ros.cli.memory import reuse_image_buffers
 if sys.argv[1] == "reuse":
     reuse_image_buffers()
 def frame():
